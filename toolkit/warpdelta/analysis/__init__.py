@@ -1,0 +1,1 @@
+"""Pure functions from tables to timing, stalls, lines, resources and findings."""

@@ -1,0 +1,1 @@
+"""Live recording through CUPTI, NVTX and Nsight Compute."""

@@ -1,0 +1,1 @@
+"""The tables, their schemas, kernel names and the saved file."""
