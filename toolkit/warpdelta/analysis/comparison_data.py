@@ -1,0 +1,103 @@
+"""The result of comparing profiles, as plain tables."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from warpdelta.model.profile_data import ProfileData
+from warpdelta.model.schema import INT, REAL, TEXT, Columns
+
+_VERDICT: Columns = {
+    "before_ns": REAL,
+    "after_ns": REAL,
+    "ratio": REAL,
+    "ratio_low": REAL,
+    "ratio_high": REAL,
+    "verdict": TEXT,  # faster, slower, same, unsure, new or gone
+    "reason": TEXT,
+    "floor": REAL,
+}
+
+COMPARISON_TABLES: Mapping[str, Columns] = {
+    # before_ns and after_ns are per launch; the last five columns are per call or run.
+    "timing": {
+        "candidate": TEXT,
+        "kernel": TEXT,
+        **_VERDICT,
+        "name": TEXT,
+        "before_launches": REAL,
+        "after_launches": REAL,
+        "before_total_ns": REAL,
+        "after_total_ns": REAL,
+        "change_ns": REAL,
+    },
+    "ranges": {"candidate": TEXT, "range": TEXT, "clock": TEXT, **_VERDICT},  # gpu or host
+    # net_ns = lost_ns - saved_ns, over the kernels; `per` is "call" or "run".
+    "total": {
+        "candidate": TEXT,
+        **_VERDICT,
+        "per": TEXT,
+        "saved_ns": REAL,
+        "lost_ns": REAL,
+        "net_ns": REAL,
+    },
+    "stalls": {
+        "candidate": TEXT,
+        "kernel": TEXT,
+        "reason": TEXT,
+        "before_cycles": REAL,
+        "after_cycles": REAL,
+        "before_share": REAL,
+        "after_share": REAL,
+        "before_per_instruction": REAL,
+        "after_per_instruction": REAL,
+    },
+    "lines": {
+        "candidate": TEXT,
+        "kernel": TEXT,
+        "file": TEXT,
+        "before_line": INT,
+        "after_line": INT,
+        "source": TEXT,
+        "status": TEXT,  # same, changed, added or removed
+        "before_samples": REAL,
+        "after_samples": REAL,
+    },
+    "resources": {
+        "candidate": TEXT,
+        "kernel": TEXT,
+        "resource": TEXT,
+        "before": REAL,
+        "after": REAL,
+    },
+    # One row for each candidate: same, within_tolerance, differs or not_checked, and a sentence.
+    "outputs": {"candidate": TEXT, "verdict": TEXT, "text": TEXT},
+    # Most important first within each candidate. `kernel` is missing where none is meant.
+    "findings": {"candidate": TEXT, "kernel": TEXT, "kind": TEXT, "text": TEXT},
+}
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ComparisonData:
+    """A kernel has one spelling throughout, in the profiles too. The baseline comes first."""
+
+    profiles: Mapping[str, ProfileData]
+    timing: pd.DataFrame
+    ranges: pd.DataFrame
+    total: pd.DataFrame
+    stalls: pd.DataFrame
+    lines: pd.DataFrame
+    resources: pd.DataFrame
+    outputs: pd.DataFrame
+    findings: pd.DataFrame
+
+    @property
+    def baseline(self) -> str:
+        """The baseline's label."""
+        return next(iter(self.profiles))
+
+    @property
+    def candidates(self) -> list[str]:
+        """The labels of the profiles that are set against the baseline."""
+        return list(self.profiles)[1:]

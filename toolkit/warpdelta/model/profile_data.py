@@ -1,0 +1,92 @@
+"""Everything known about one program's execution, as plain tables."""
+
+from dataclasses import dataclass, field
+from typing import Any, TypedDict
+
+import pandas as pd
+
+from warpdelta.model.schema import PROFILE_TABLES, conform
+from warpdelta.model.summaries import summarise_kernels, summarise_ranges
+
+
+class Meta(TypedDict, total=False):
+    """Where and how a profile was made. It never holds a host, a command line or a home path."""
+
+    label: str
+    device: str | None  # "NVIDIA H100 80GB HBM3"
+    arch: str | None  # "sm_90"
+    timer: str | None  # what timed the kernels: cupti, nsys, ncu or torch
+    tools: dict[str, str]  # name -> version, "" where unknown
+    parameters: dict[str, Any]
+    interleave_id: str | None  # shared by the profiles of one interleaved measurement
+    recorded: str | None  # the date, as YYYY-MM-DD
+    files: list[str]  # names of the exports, without their folders
+    notes: list[str]  # what is missing or doubtful, in sentences for the user
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ProfileData:
+    """Construction gives every table its columns and fills the summaries that were left out."""
+
+    meta: Meta = field(default_factory=lambda: Meta())
+    launches: pd.DataFrame = field(default_factory=pd.DataFrame)
+    first_launches: pd.DataFrame = field(default_factory=pd.DataFrame)
+    transfers: pd.DataFrame = field(default_factory=pd.DataFrame)
+    kernels: pd.DataFrame = field(default_factory=pd.DataFrame)
+    range_calls: pd.DataFrame = field(default_factory=pd.DataFrame)
+    ranges: pd.DataFrame = field(default_factory=pd.DataFrame)
+    stalls: pd.DataFrame = field(default_factory=pd.DataFrame)
+    lines: pd.DataFrame = field(default_factory=pd.DataFrame)
+    sampling: pd.DataFrame = field(default_factory=pd.DataFrame)
+    sass: pd.DataFrame = field(default_factory=pd.DataFrame)
+    line_instructions: pd.DataFrame = field(default_factory=pd.DataFrame)
+    sources: pd.DataFrame = field(default_factory=pd.DataFrame)
+    metrics: pd.DataFrame = field(default_factory=pd.DataFrame)
+    resources: pd.DataFrame = field(default_factory=pd.DataFrame)
+    outputs: pd.DataFrame = field(default_factory=pd.DataFrame)
+    counters: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    def __post_init__(self) -> None:
+        self.meta = _blank_meta() | self.meta
+        for name, columns in PROFILE_TABLES.items():
+            setattr(self, name, conform(getattr(self, name), columns))
+        if self.kernels.empty:
+            self.kernels = summarise_kernels(self.launches, self.resources, self._kernel_names())
+        if self.ranges.empty:
+            self.ranges = summarise_ranges(self.range_calls)
+
+    @property
+    def label(self) -> str:
+        return self.meta["label"]
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Every table by name."""
+        return {name: getattr(self, name) for name in PROFILE_TABLES}
+
+    def _kernel_names(self) -> list[str]:
+        """The full name of each kernel that any table speaks of."""
+        columns = [table["kernel"] for table in self.tables().values() if "kernel" in table]
+        return list(dict.fromkeys(name for column in columns for name in column.dropna().unique()))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, ProfileData):
+            return NotImplemented
+        theirs = other.tables()
+        return self.meta == other.meta and all(
+            table.equals(theirs[name]) for name, table in self.tables().items()
+        )
+
+
+def _blank_meta() -> Meta:
+    return Meta(
+        label="profile",
+        device=None,
+        arch=None,
+        timer=None,
+        tools={},
+        parameters={},
+        interleave_id=None,
+        recorded=None,
+        files=[],
+        notes=[],
+    )

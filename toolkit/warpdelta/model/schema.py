@@ -1,0 +1,184 @@
+"""The columns and types of every table in a profile.
+
+Times are nanoseconds, sizes bytes and shares fractions of 1. Every type can hold a missing
+value, because a figure that a source lacks must never read as 0.
+"""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Literal, TypeAlias
+
+import pandas as pd
+
+Dtype: TypeAlias = Literal["Int64", "float64", "string", "category", "boolean"]
+Columns: TypeAlias = Mapping[str, Dtype]
+
+INT: Dtype = "Int64"
+REAL: Dtype = "float64"
+TEXT: Dtype = "string"
+FLAG: Dtype = "boolean"
+# For text that repeats over many rows: a million launches would otherwise hold a million names.
+LABEL: Dtype = "category"
+
+PROFILE_TABLES: Mapping[str, Columns] = {
+    "launches": {
+        "launch": INT,
+        "kernel": LABEL,
+        "start_ns": INT,
+        "duration_ns": INT,
+        "process": INT,
+        "device": INT,
+        "stream": INT,
+        "grid": LABEL,  # "(4096, 1, 1)"
+        "block": LABEL,
+        "range_call": INT,  # the innermost range that was open at the launch
+        "run": INT,
+        "round": INT,
+    },
+    # The very first call of a live measurement, which no other table includes.
+    "first_launches": {"kernel": LABEL, "duration_ns": INT},
+    "transfers": {
+        "kind": LABEL,  # host_to_device, device_to_host, device_to_device, memset, ...
+        "bytes": INT,
+        "start_ns": INT,
+        "duration_ns": INT,
+        "process": INT,
+        "device": INT,
+        "stream": INT,
+        "range_call": INT,
+        "run": INT,
+        "round": INT,
+    },
+    "kernels": {
+        "kernel": TEXT,
+        "name": TEXT,
+        "launches": INT,
+        "total_ns": INT,
+        "median_ns": REAL,
+        "stddev_ns": REAL,
+        "registers": INT,
+    },
+    "range_calls": {
+        "range_call": INT,
+        "parent": INT,
+        "range": LABEL,
+        "process": INT,
+        "thread": INT,
+        "run": INT,
+        "round": INT,
+        "host_start_ns": INT,
+        "host_end_ns": INT,
+        "gpu_start_ns": INT,
+        "gpu_end_ns": INT,
+    },
+    "ranges": {"range": TEXT, "calls": INT, "host_ns": INT, "gpu_ns": INT},
+    "stalls": {
+        "kernel": TEXT,
+        "reason": TEXT,
+        "share": REAL,
+        "warp_cycles": REAL,  # per launch
+        "per_instruction": REAL,
+        "family": TEXT,  # one for each kernel: per_issue_active, per_warp_active or pc_samples
+    },
+    # Followed by one column of samples for each stall reason that the source has.
+    "lines": {
+        "kernel": TEXT,
+        "file": TEXT,
+        "line": INT,
+        "source": TEXT,
+        "samples": REAL,  # per launch, inlined calls included
+        "share": REAL,
+        "instructions": REAL,  # per launch
+    },
+    # What puts a kernel's samples on one scale with another profile's, and gives their noise.
+    "sampling": {
+        "kernel": TEXT,
+        "launches": INT,  # that were sampled
+        "samples": REAL,  # per launch, each instruction counted once
+        "cycles_per_sample": REAL,  # the interval divided by the number of sampling passes
+    },
+    "sass": {
+        "kernel": TEXT,
+        "address": INT,  # from the kernel's first instruction
+        "file": TEXT,
+        "line": INT,
+        "instruction": TEXT,
+        "samples": REAL,
+    },
+    # An inlined instruction belongs to the callee's line and to each caller's.
+    "line_instructions": {"kernel": LABEL, "file": LABEL, "line": INT, "address": INT},
+    # Whole source files where an export has them, lines without instructions too.
+    "sources": {"file": LABEL, "line": INT, "source": TEXT},
+    "metrics": {
+        "kernel": LABEL,
+        "ncu_launch": INT,
+        "metric": LABEL,
+        "value": REAL,
+        "unit": LABEL,
+    },
+    "resources": {
+        "kernel": TEXT,
+        "arch": TEXT,
+        "registers": INT,
+        "local_bytes": INT,
+        "spill_store_bytes": INT,
+        "spill_load_bytes": INT,
+        "shared_bytes": INT,
+        "threads_per_block": INT,
+        "occupancy": REAL,
+        "limiter": TEXT,  # registers, shared_memory, warps or blocks
+    },
+    "outputs": {
+        "name": TEXT,
+        "count": INT,
+        "ordered_digest": TEXT,
+        "unordered_digest": TEXT,
+        "baseline": TEXT,
+        "baseline_digest": TEXT,  # labels repeat between measurements; the digest does not
+        "mismatch": TEXT,  # none, within_tolerance, order, values or shape
+        "detail": TEXT,
+    },
+    "counters": {"counter": TEXT, "reason": TEXT, "count": INT},
+}
+
+
+def conform(table: pd.DataFrame, columns: Columns) -> pd.DataFrame:
+    """The table with these columns first and of these types. Those it lacks are all missing."""
+    if table.columns.empty:
+        return _empty_table(tuple(columns.items())).copy()
+    table = table.reset_index(drop=True)
+    known = {name: _column(table, name, dtype) for name, dtype in columns.items()}
+    extra = {name: table[name] for name in table.columns if name not in columns}
+    return pd.DataFrame(known | extra, copy=False)
+
+
+@cache
+def _empty_table(columns: tuple[tuple[str, Dtype], ...]) -> pd.DataFrame:
+    return pd.DataFrame({name: _column(pd.DataFrame(), name, dtype) for name, dtype in columns})
+
+
+def _column(table: pd.DataFrame, name: str, dtype: Dtype) -> pd.Series:
+    if name not in table:
+        absent = pd.Series(index=table.index, dtype=TEXT if dtype == LABEL else dtype)
+        return _as_label(absent) if dtype == LABEL else absent
+    column = table[name]
+    if dtype == LABEL:
+        return _as_label(column)
+    if column.dtype == dtype and dtype != TEXT:
+        return column
+    if dtype == INT and column.dtype.kind == "f":
+        column = column.round()
+    if dtype == REAL and column.dtype == object:
+        column = column.astype("Float64")
+    return column.astype(dtype)
+
+
+def _as_label(column: pd.Series) -> pd.Series:
+    """Sorted categories, all in use, so that equal tables are equal whatever built them."""
+    labels = column.astype("category").cat
+    codes = labels.codes.to_numpy()
+    used = pd.unique(codes)
+    categories = pd.Index(labels.categories, dtype=TEXT)
+    return pd.Series(
+        pd.Categorical.from_codes(codes, categories), index=column.index
+    ).cat.set_categories(categories[used[used >= 0]].sort_values())

@@ -1,0 +1,52 @@
+"""Numbers as people read them."""
+
+import math
+
+_TIME_UNITS = ((1e9, "s"), (1e6, "ms"), (1e3, "µs"), (1.0, "ns"))
+_COUNT_UNITS = ((1e12, " T"), (1e9, " G"), (1e6, " M"), (1e3, " k"), (1.0, ""))
+MISSING = "–"
+
+
+def time_unit(nanoseconds: float) -> tuple[float, str]:
+    """The size in nanoseconds and the symbol of the unit that suits this time."""
+    return _unit(nanoseconds, _TIME_UNITS)
+
+
+def format_time(nanoseconds: float) -> str:
+    """439520 -> '439.5 µs'."""
+    if math.isnan(nanoseconds):
+        return MISSING
+    size, symbol = time_unit(nanoseconds)
+    return f"{nanoseconds / size:.{0 if size == 1 else _decimals(nanoseconds / size, 4)}f} {symbol}"
+
+
+def format_count(count: float) -> str:
+    """1116313000 -> '1.12 G'."""
+    if math.isnan(count):
+        return MISSING
+    size, symbol = _unit(count, _COUNT_UNITS)
+    return f"{count / size:.3g}{symbol}"
+
+
+def format_change(ratio: float) -> str:
+    """0.473 -> '-52.7%'; small changes get a second decimal."""
+    if math.isnan(ratio):
+        return MISSING
+    percent = 100 * (ratio - 1)
+    return f"{percent:+,.{2 if abs(percent) < 2 else 1}f}%"
+
+
+def format_interval(ratio_low: float, ratio_high: float) -> str:
+    """(0.47, 0.48) -> '-53.0% to -52.0%'."""
+    if math.isnan(ratio_low):
+        return MISSING
+    return f"{format_change(ratio_low)} to {format_change(ratio_high)}"
+
+
+def _unit(value: float, units: tuple[tuple[float, str], ...]) -> tuple[float, str]:
+    # 0.9995 keeps a value from rounding up to 1000 of the smaller unit.
+    return next((unit for unit in units if abs(value) >= 0.9995 * unit[0]), units[-1])
+
+
+def _decimals(value: float, digits: int) -> int:
+    return max(0, digits - len(str(int(abs(value)))))
