@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from warpdelta.model.profile_data import ProfileData
-from warpdelta.model.schema import INT, REAL, TEXT, Columns
+from warpdelta.model.schema import FLAG, INT, REAL, TEXT, Columns
 
 _VERDICT: Columns = {
     "before_ns": REAL,
@@ -62,7 +62,15 @@ COMPARISON_TABLES: Mapping[str, Columns] = {
         "source": TEXT,
         "status": TEXT,  # same, changed, added or removed
         "before_samples": REAL,
-        "after_samples": REAL,
+        "after_samples": REAL,  # on the baseline's scale; 0 where a side has no such line
+        "before_share": REAL,
+        "after_share": REAL,
+        "before_instructions": REAL,
+        "after_instructions": REAL,
+        "significant": FLAG,  # the change is past sampling noise
+        "function": TEXT,
+        "before_file": TEXT,  # `file` and `source` are the candidate's, where it has them
+        "before_source": TEXT,
     },
     "resources": {
         "candidate": TEXT,

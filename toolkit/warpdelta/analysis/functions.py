@@ -1,0 +1,59 @@
+"""Which function a line of CUDA C++ is in. Nsight's exports do not say, so the text is read."""
+
+import re
+from collections.abc import Mapping
+
+_NOT_CODE = re.compile(
+    r"""//[^\n]* | /\*.*?(?:\*/|\Z) | "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])'
+    | ^[ \t]*\#(?:\\\n|[^\n])*""",
+    re.VERBOSE | re.DOTALL | re.MULTILINE,
+)
+_CALL = re.compile(
+    r"(?<![\w:~])(operator\s*(?:\(\)|[^\s(]+)|[A-Za-z_~][\w:~]*)\s*(?:<[^<>()]*>\s*)?\("
+)
+_ATTRIBUTE = re.compile(r"__\w+__|__declspec|alignas|decltype|noexcept|requires|sizeof")
+
+
+def function_of_lines(text: Mapping[int, str], *, whole: bool) -> dict[int, str]:
+    """Line number -> function name. Lines outside any function that can be told are left out."""
+    numbers = sorted(text)
+    code = _NOT_CODE.sub(
+        lambda found: "\n" * found.group().count("\n"),
+        "\n".join(text[number].replace("\n", " ") for number in numbers),
+    )
+    spans = _by_braces(code) if whole else _kernels_of_excerpt(code.split("\n"))
+    return {number: name for name, first, last in spans for number in numbers[first : last + 1]}
+
+
+def _by_braces(code: str) -> list[tuple[str, int, int]]:
+    """A brace that follows a parameter list opens a function; any other is a scope to look in."""
+    spans = []
+    name, first, depth, start, row = "", 0, 0, 0, 0
+    for mark in re.finditer(r"[{};]", code):
+        head = code[start : mark.start()]
+        start = mark.end()
+        row += head.count("\n")
+        if depth:
+            depth += {"{": 1, "}": -1, ";": 0}[mark.group()]
+            if not depth:
+                spans.append((name, first, row))
+        elif mark.group() == "{" and (name := _declared_name(head)):
+            first, depth = row - head.lstrip().count("\n"), 1
+    return [*spans, (name, first, row)] if depth else spans
+
+
+def _kernels_of_excerpt(rows: list[str]) -> list[tuple[str, int, int]]:
+    """Braces do not balance in an excerpt, but a kernel's first and last lines have code."""
+    starts = [index for index, row in enumerate(rows) if "__global__" in row]
+    spans = []
+    for first, end in zip(starts, [*starts[1:], len(rows)], strict=False):
+        closing = [index for index in range(first, end) if rows[index].strip() == "}"]
+        if closing and (name := _declared_name(rows[first])):
+            spans.append((name, first, closing[-1]))
+    return spans
+
+
+def _declared_name(head: str) -> str:
+    names = [name for name in _CALL.findall(head) if not _ATTRIBUTE.fullmatch(name)]
+    # A name in capitals before another name is a macro that stands for an attribute.
+    return next((name for name in names if not name.isupper()), names[-1] if names else "")
