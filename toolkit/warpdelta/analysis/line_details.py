@@ -1,0 +1,73 @@
+"""What lies behind a kernel's source lines on one side: reasons, SASS and function totals."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from warpdelta.model.schema import PROFILE_TABLES
+
+Place: TypeAlias = tuple[str, int]  # file, line
+
+
+class Instruction(NamedTuple):
+    address: int
+    text: str
+    samples: float
+
+
+@dataclass
+class LineDetail:
+    """Samples are per launch, on the scale asked for. `reasons` has the largest first."""
+
+    samples: float
+    share: float
+    instructions: float
+    reasons: list[tuple[str, float]]
+    sass: list[Instruction]
+
+
+def line_details(
+    lines: pd.DataFrame, sass: pd.DataFrame, line_instructions: pd.DataFrame, scale: float
+) -> dict[Place, LineDetail]:
+    """From one kernel's rows of the tables of these names."""
+    sass, lines = sass.dropna(subset="address"), lines.dropna(subset="line")
+    columns = (sass["address"], sass["instruction"].fillna(""), sass["samples"] * scale)
+    code = {row[0]: Instruction(*row) for row in zip(*(c.tolist() for c in columns), strict=True)}
+    owners = (line_instructions if len(line_instructions) else sass).dropna(subset="line")
+    owned: dict[Place, set[int]] = defaultdict(set)
+    for place, address in zip(_places(owners), owners["address"].tolist(), strict=True):
+        owned[place].add(address)
+    names = [name for name in lines.select_dtypes("number") if name not in PROFILE_TABLES["lines"]]
+    by_reason = lines[names].to_numpy(float, na_value=np.nan) * scale
+    counts = lines[["samples", "share", "instructions"]].to_numpy(float) * [scale, 1, 1]
+    details = {}
+    for place, (samples, share, executed), stalls in zip(
+        _places(lines), counts.tolist(), by_reason.tolist(), strict=True
+    ):
+        reasons = [
+            (str(name), count) for name, count in zip(names, stalls, strict=True) if count > 0
+        ]
+        reasons.sort(key=lambda reason: -reason[1])
+        listing = [code[address] for address in sorted(owned[place]) if address in code]
+        details[place] = LineDetail(samples, share, executed, reasons, listing)
+    return details
+
+
+def total_samples(details: list[LineDetail]) -> float:
+    """The samples of these lines together. An instruction under two of them counts once."""
+    distinct = {step.address: step.samples for line in details for step in line.sass}
+    return float(np.nansum([*distinct.values(), *(d.samples for d in details if not d.sass)]))
+
+
+def kernel_samples(details: Mapping[Place, LineDetail]) -> float:
+    """The total of which the lines' shares are fractions."""
+    return next((line.samples / line.share for line in details.values() if line.share > 0), np.nan)
+
+
+def _places(table: pd.DataFrame) -> list[Place]:
+    files = table["file"].astype("string").fillna("")
+    return list(zip(files.tolist(), table["line"].tolist(), strict=True))

@@ -1,0 +1,62 @@
+"""Nsight Compute's metrics of each kernel, in the order in which to read them."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from warpdelta.model.profile_data import ProfileData
+
+_KEY = ["kernel", "metric", "unit"]
+# By name on the raw page and by label on the details page, where it may follow its section.
+_HEADLINES = (
+    re.compile(
+        r"^sm__throughput\.avg\.pct_of_peak_sustained_elapsed$|\b(Compute \(SM\)|SM \[%\]$)"
+    ),
+    re.compile(
+        r"^gpu__compute_memory_throughput\.avg\.pct_of_peak_sustained_elapsed$"
+        r"|\bMemory (Throughput|\[%\]$)"
+    ),
+    re.compile(r"^(gpu__)?dram_+throughput\.avg\.pct_of_peak_sustained_elapsed$|\bDRAM Throughput"),
+)
+HEADLINE_NAMES = ("Compute throughput", "Memory throughput", "DRAM throughput")
+
+
+def mean_metrics(profile: ProfileData) -> pd.DataFrame:
+    """kernel, metric, unit and `value`, the mean over launches. The throughputs come first."""
+    table = _means(profile).rename("value").reset_index()
+    return _ordered(table, np.zeros(len(table)))
+
+
+def compare_metrics(before: ProfileData, after: ProfileData) -> pd.DataFrame:
+    """kernel, metric, unit, before, after and ratio. The throughputs first, then by change.
+
+    A metric that starts or ends at zero has no finite change, and follows those that have one.
+    """
+    table = pd.concat({"before": _means(before), "after": _means(after)}, axis=1).reset_index()
+    old, new = table["before"].to_numpy(float), table["after"].to_numpy(float)
+    with np.errstate(all="ignore"):
+        ratio = np.where(old == new, 1.0, new / old)
+        factor = np.abs(np.log(ratio))
+    table["ratio"] = np.where(np.isfinite(ratio), ratio, np.nan)
+    size = np.where(np.isfinite(factor), factor, np.finfo(float).tiny)
+    return _ordered(table, np.where(np.isnan(old + new), -1, size))
+
+
+def headline(metric: str) -> int:
+    """The metric's place in HEADLINE_NAMES, or the place after the last."""
+    places = (place for place, pattern in enumerate(_HEADLINES) if pattern.search(metric))
+    return next(places, len(_HEADLINES))
+
+
+def _means(profile: ProfileData) -> pd.Series:
+    means = profile.metrics.groupby(_KEY, observed=True, dropna=False)["value"].mean().dropna()
+    keys = means.index.to_frame(index=False).astype("string").fillna("")
+    return means.set_axis(pd.MultiIndex.from_frame(keys))
+
+
+def _ordered(table: pd.DataFrame, size: np.ndarray) -> pd.DataFrame:
+    places = table["metric"].map({name: headline(name) for name in table["metric"].unique()})
+    keys = table.assign(place=places, size=-size)
+    order = keys.sort_values(["kernel", "place", "size", "metric"]).index
+    return table.loc[order].reset_index(drop=True)

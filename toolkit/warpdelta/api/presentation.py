@@ -1,0 +1,197 @@
+"""How profiles and comparisons are shown. Each method imports its view when it is called."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast
+
+import pandas as pd
+
+from warpdelta.analysis.comparison_data import ComparisonData
+from warpdelta.model.errors import InputError, ToolError
+from warpdelta.model.profile_data import ProfileData
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+    from warpdelta.views.subject import Subject
+
+_Path: TypeAlias = str | os.PathLike[str]
+
+
+class Html(str):
+    """HTML text that shows itself in a notebook."""
+
+    def _repr_html_(self) -> str:
+        return str(self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text("<HTML: show it in a notebook, or write it to a file>")
+
+
+class _Views:
+    """`kernel` is a full name, a short name or a unique part of one; the default is the kernel
+    that changed most, or took longest. `candidate` is a label; the default is the first.
+    """
+
+    def explore(self) -> Any:
+        """Every view in one widget, for JupyterLab."""
+        with _needs_lab("explore()"):
+            from warpdelta.views.explorer import Explorer
+
+        return Explorer(self._data())
+
+    def to_html(self, path: _Path | None = None, *, source: bool = True) -> str:
+        """One interactive page that needs no network. It is also written to `path`, if given.
+
+        It holds source lines and SASS, unless `source` is False.
+        """
+        from warpdelta.views.page import html_report
+
+        return _written(str(html_report(self._subject(source))), path)
+
+    def to_markdown(self, path: _Path | None = None, *, source: bool = True) -> str:
+        """A summary for a pull request. It is also written to `path`, if given.
+
+        Its findings quote source lines, unless `source` is False.
+        """
+        from warpdelta.views.markdown_report import markdown_report
+
+        return _written(markdown_report(self._subject(source)), path)
+
+    def to_notebook(self, path: _Path, *, source: bool = True) -> None:
+        """Write an executed notebook. It holds the profiles, without their code if not `source`."""
+        with _needs_lab("to_notebook()"):
+            import ipykernel  # noqa: F401
+
+            from warpdelta.views.notebook_report import notebook_report
+
+        _written(notebook_report(self._subject(source)), path)
+
+    def plot_timing(self) -> "Figure":
+        """Each kernel's change with its 95% interval; for a profile, each kernel's time."""
+        from warpdelta.views.timing_plots import timing_plot
+
+        return timing_plot(self._subject()).figure()
+
+    def plot_distribution(self, kernel: str | None = None) -> "Figure":
+        """How the times of one kernel's launches spread, in every variant."""
+        from warpdelta.views.launch_plots import distribution_plot
+
+        subject, _, kernel = self._chosen(None, kernel)
+        return distribution_plot(subject, kernel).figure()
+
+    def plot_launches(self, kernel: str | None = None) -> "Figure":
+        """One kernel's launches in order, so that warm-up and drift show."""
+        from warpdelta.views.launch_plots import launches_plot
+
+        subject, _, kernel = self._chosen(None, kernel)
+        return launches_plot(subject, kernel).figure()
+
+    def plot_stalls(
+        self,
+        kernel: str | None = None,
+        *,
+        unit: Literal["warp_cycles", "share", "per_instruction"] | None = None,
+        candidate: str | None = None,
+    ) -> "Figure":
+        """One kernel's stall reasons, by default in warp-cycles where those were recorded."""
+        from warpdelta.views.stalls import stalls_plot
+
+        return stalls_plot(*self._chosen(candidate, kernel), unit).figure()
+
+    def plot_timeline(
+        self, *, window_ns: tuple[float, float] | None = None, candidate: str | None = None
+    ) -> "Figure":
+        """NVTX ranges over each stream's kernels. `window_ns` draws only that part of the axis."""
+        from warpdelta.views.timeline_plot import timeline_plot
+
+        subject = self._subject()
+        return timeline_plot(subject, subject.find_candidate(candidate), window_ns).figure()
+
+    def source_table(self, kernel: str | None = None, *, candidate: str | None = None) -> Html:
+        """One kernel's source with each line's samples, stall reasons and SASS, as HTML."""
+        from warpdelta.views.panels import in_cell, source_panel
+
+        return Html(in_cell(source_panel(*self._chosen(candidate, kernel))))
+
+    def metric_table(
+        self, kernel: str | None = None, *, search: str = "", candidate: str | None = None
+    ) -> pd.DataFrame:
+        """One kernel's Nsight Compute metrics whose names hold every word of `search`.
+
+        Values are means over launches. The throughputs come first, then the largest change.
+        """
+        from warpdelta.views.panels import metric_table
+
+        subject, candidate, kernel = self._chosen(candidate, kernel)
+        table = metric_table(subject, candidate)
+        wanted = table["kernel"] == kernel
+        for word in search.split():
+            wanted &= table["metric"].str.contains(word, case=False, regex=False)
+        return table[wanted].drop(columns="kernel").reset_index(drop=True)
+
+    def _repr_html_(self) -> str:
+        from warpdelta.views.panels import overview
+
+        return overview(self._subject())
+
+    def _data(self) -> ProfileData | ComparisonData:
+        return cast(ProfileData | ComparisonData, self)
+
+    def _subject(self, source: bool = True) -> "Subject":
+        from warpdelta.views.subject import Subject
+
+        return Subject(self._data(), source=source)
+
+    def _chosen(self, candidate: str | None, kernel: str | None) -> tuple["Subject", str, str]:
+        subject = self._subject()
+        candidate = subject.find_candidate(candidate)
+        return subject, candidate, subject.find_kernel(kernel, candidate)
+
+
+class ProfileViews(_Views, ProfileData):
+    """A profile's plots, explorer and reports."""
+
+
+class ComparisonViews(_Views, ComparisonData):
+    """A comparison's plots, explorer and reports."""
+
+    def plot_waterfall(self, *, candidate: str | None = None) -> "Figure":
+        """From the total before to the total after, kernel by kernel."""
+        from warpdelta.views.timing_plots import waterfall_plot
+
+        subject = self._subject()
+        return waterfall_plot(subject, subject.find_candidate(candidate)).figure()
+
+
+@contextmanager
+def _needs_lab(what: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ToolError(
+            f"{what} needs {error.name}, which is not installed. "
+            'Install it with: pip install "warpdelta[lab]"'
+        ) from error
+
+
+def _written(text: str, path: _Path | None) -> str:
+    """Writes the whole file or, on any failure, leaves what was there."""
+    if path is None:
+        return text
+    target = Path(path).expanduser()
+    draft = target.parent / f".warpdelta-{secrets.token_hex(8)}.part"
+    try:
+        draft.write_bytes(text.encode("utf-8", "replace"))
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(
+            f"{target}: cannot be written ({error.strerror}). Choose another path."
+        ) from error
+    finally:
+        if draft.exists():
+            draft.unlink()
+    return text

@@ -1,0 +1,138 @@
+"""One kernel's launches: how their times spread, and how they went over the run."""
+
+import numpy as np
+import numpy.typing as npt
+
+from warpdelta.model.units import format_time, time_unit
+from warpdelta.views import missing
+from warpdelta.views.plot import Plot, Spec, numbers, tint, value_axis
+from warpdelta.views.subject import Subject
+from warpdelta.views.text import counted, plot_text
+
+MOST_POINTS = 1000
+_BINS = 80
+_WARM_UP = 100  # launches that thinning leaves alone
+Times = npt.NDArray[np.float64]
+
+
+def distribution_plot(subject: Subject, kernel: str) -> Plot:
+    """A histogram for each variant, over the same bins."""
+    title = f"Spread of {subject.names.get(kernel, 'the launches')}"
+    times = _durations(subject, kernel)
+    if not times:
+        return Plot(title, missing.LAUNCHES)
+    # A few stragglers would squeeze all the other launches into one bin.
+    low = min(np.quantile(values, 0.002, method="lower") for values in times.values())
+    high = max(np.quantile(values, 0.998, method="higher") for values in times.values())
+    logarithmic = bool(high > 10 * low > 0)
+    pad = max(0.02 * (high - low), 0.002 * high, 1)
+    edges = (
+        np.geomspace(low / 1.05, high * 1.05, _BINS + 1)
+        if logarithmic
+        else np.linspace(low - pad, high + pad, _BINS + 1)
+    )
+    size, unit = time_unit(high)
+    traces, outside = [], 0
+    for label, values in times.items():
+        counts = np.histogram(values, edges)[0]
+        outside += len(values) - int(counts.sum())
+        colour = subject.colours[label]
+        traces.append(
+            {
+                "type": "scatter",
+                "mode": "lines",
+                "name": plot_text(label),
+                "x": numbers(np.r_[edges[0], edges] / size),
+                "y": numbers(np.r_[0, 100 * counts / len(values), 0], 3),
+                "line": {"shape": "hv", "color": colour, "width": 1.3},
+                "fill": "tozeroy",
+                "fillcolor": tint(colour, 0.4),
+                "hovertemplate": f"%{{y}}% of {len(values):,} from %{{x}} {unit}",
+            }
+        )
+    caption = (
+        "Several peaks mean that the launches do different work. Medians: "
+        + ", ".join(f"{label} {format_time(float(np.median(t)))}" for label, t in times.items())
+        + "."
+    )
+    if outside:
+        caption += f" Outside the axis: {counted(outside, 'launch')}."
+    layout = {
+        "xaxis": value_axis(f"time of a launch ({unit})", **_scale(logarithmic)),
+        "yaxis": value_axis("share of launches", ticksuffix="%", rangemode="tozero"),
+        "showlegend": True,
+    }
+    return Plot(title, caption, traces, layout)
+
+
+def launches_plot(subject: Subject, kernel: str) -> Plot:
+    """Each launch's time in order, so that warm-up and drift show."""
+    title = f"Launches of {subject.names.get(kernel, 'the kernel')} in order"
+    times = _durations(subject, kernel)
+    if not times:
+        return Plot(title, missing.LAUNCHES)
+    longest = max(values.max() for values in times.values())
+    logarithmic = longest > 10 * min(values.min() for values in times.values()) > 0
+    most = max(map(len, times.values()))
+    size, unit = time_unit(longest)
+    traces: list[Spec] = []
+    first = []
+    for label, values in times.items():
+        kept = _extremes(values)
+        traces.append(
+            {
+                "type": "scatter",
+                "mode": "markers",
+                "name": plot_text(label),
+                "x": (kept + 1).tolist(),
+                "y": numbers(values[kept] / size, 5),
+                "marker": {"color": subject.colours[label], "size": 4 if most > 80 else 8},
+                "opacity": 0.8,
+                "hovertemplate": f"launch %{{x}}: %{{y}} {unit}",
+            }
+        )
+        cold = subject.recorded("first_launches", label, kernel)["duration_ns"].dropna()
+        first += [f"{label} {format_time(duration)}" for duration in cold.head(1)]
+    caption = "A slope at the start is warm-up; one that goes on is drift."
+    if first:
+        caption += f" The very first launch is kept apart: {', '.join(first)}."
+    if most > MOST_POINTS:
+        caption += (
+            f" Thinned from {most:,} launches to the first {_WARM_UP}, and the fastest and "
+            "slowest of each later stretch."
+        )
+    layout = {
+        "xaxis": value_axis("launch", **({"dtick": 1} if most < 8 else {})),
+        "yaxis": value_axis(f"time ({unit})", **_scale(logarithmic)),
+        "showlegend": True,
+    }
+    return Plot(title, caption, traces, layout)
+
+
+def _scale(logarithmic: bool) -> Spec:
+    return {"type": "log", "dtick": "D2", "minorloglabels": "complete"} if logarithmic else {}
+
+
+def _durations(subject: Subject, kernel: str) -> dict[str, Times]:
+    times = {}
+    for label, profile in subject.profiles.items():
+        launches = subject.of_kernel(
+            ("durations", label),
+            lambda table=profile.launches: table[["kernel", "duration_ns"]].dropna(),  # type: ignore[misc]
+            kernel,
+        )
+        if len(launches):
+            times[label] = launches["duration_ns"].to_numpy(float)
+    return times
+
+
+def _extremes(values: Times) -> npt.NDArray[np.intp]:
+    """The places of at most MOST_POINTS values, chosen so that no outlier is lost."""
+    if len(values) <= MOST_POINTS:
+        return np.arange(len(values))
+    later = values[_WARM_UP:]
+    length = -(-len(later) // ((MOST_POINTS - _WARM_UP) // 2))
+    stretches = np.pad(later, (0, -len(later) % length), mode="edge").reshape(-1, length)
+    starts = _WARM_UP + length * np.arange(len(stretches))
+    extremes = (starts + stretches.argmin(axis=1), starts + stretches.argmax(axis=1))
+    return np.unique(np.concatenate([np.arange(_WARM_UP), *extremes]))

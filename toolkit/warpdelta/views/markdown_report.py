@@ -1,0 +1,123 @@
+"""A report short enough for a pull-request comment, in GitHub's Markdown."""
+
+import math
+import re
+from collections.abc import Iterator
+
+from warpdelta.model.units import MISSING, format_change, format_interval, format_time
+from warpdelta.views import summary
+from warpdelta.views.subject import Subject
+from warpdelta.views.text import counted, format_share, split_quote, without_home
+
+# Shared among the candidates, so that the comment stays short however many there are.
+MOST_KERNELS = 24
+MOST_FINDINGS = 12
+_MARKUP = re.compile(r"[\\`*\[\]|~$!]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= )")
+# A word joiner is invisible, and keeps GitHub from making a mention, a reference or a link.
+_AUTOLINKS = re.compile(r"(@|#|:(?=//|\w+:)|\bwww(?=\.))")
+
+
+def markdown_report(subject: Subject) -> str:
+    blocks = [f"> {escaped(note)}" for note in summary.notes(subject)[:5]]
+    for candidate in subject.candidates:
+        blocks += _candidate(subject, candidate) if subject.comparison else _profile(subject)
+    facts = summary.method_rows(subject)
+    details = [
+        "; ".join(dict.fromkeys(facts[name])) for name in ("Tools", "Recorded") if name in facts
+    ]
+    footer = " · ".join(filter(None, ["warpdelta", summary.setting(subject), *details]))
+    return "\n\n".join([*filter(None, blocks), f"<sub>{escaped(footer)}</sub>"]) + "\n"
+
+
+def escaped(text: str) -> str:
+    """Text that stays text: no tag, emphasis, link, table cell, formula or mention."""
+    text = _MARKUP.sub(r"\\\g<0>", _one_line(text, 600))
+    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return _AUTOLINKS.sub("\\1\N{WORD JOINER}", text)
+
+
+def _one_line(text: str, width: int) -> str:
+    text = " ".join(without_home(text).split())
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def code(text: str) -> str:
+    """A code span that nothing in the text can end."""
+    text = _one_line(text, 200)
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if len(fence) > 1 else f"`{text}`"
+
+
+def _prose(sentence: str) -> str:
+    before, quoted, after = split_quote(sentence)
+    return escaped(before) + (code(quoted) if quoted else "") + escaped(after)
+
+
+def _candidate(subject: Subject, candidate: str) -> Iterator[str]:
+    head = summary.headline(subject, candidate)
+    total, share = head.total, len(subject.candidates)
+    change = "" if math.isnan(total.ratio) else f" ({format_change(total.ratio)})"
+    yield f"### {code(candidate)} against {code(subject.baseline)}: {total.verdict}{change}"
+    times = (
+        f"GPU time per {total.per}: {format_time(total.before_ns)} → {format_time(total.after_ns)}."
+    )
+    yield escaped(f"{times if change else ''} {total.reason} {head.net}")
+    yield f"**{escaped(head.outputs_text)}**"
+    found = summary.findings(subject, candidate)
+    most = max(3, MOST_FINDINGS // max(2, share))
+    yield "\n".join(f"- {'⚠️ ' * f.warning}{_prose(f.text)}" for f in found[:most])
+    rows = [
+        [
+            code(row["name"]),
+            format_time(row["before_ns"]),
+            format_time(row["after_ns"]),
+            format_change(row["ratio"]),
+            format_interval(row["ratio_low"], row["ratio_high"]),
+            f"**{row['verdict']}**" if row["verdict"] in ("faster", "slower") else row["verdict"],
+            f"{code(row['cause'][0])} {row['cause'][1]}" if row["cause"] else MISSING,
+        ]
+        for row in summary.kernel_rows(subject, candidate, max(3, MOST_KERNELS // max(2, share)))
+    ]
+    headers = ["Kernel", "Before", "After", "Change", "95% interval", "Verdict", "Warp-cycles"]
+    yield _table(headers, "lrrrrll", rows)
+    yield _left_out(kernel=len(subject.ranked(candidate)) - len(rows), finding=len(found) - most)
+
+
+def _profile(subject: Subject) -> Iterator[str]:
+    yield f"### {code(subject.baseline)}"
+    yield ", ".join(" ".join(fact) for fact in summary.profile_facts(subject)) + "."
+    rows = [
+        [
+            code(row["name"]),
+            MISSING if math.isnan(row["launches"]) else f"{row['launches']:,.0f}",
+            format_time(row["total_ns"]),
+            format_share(row["share"]).replace("<", "&lt;"),
+            format_time(row["median_ns"]),
+            f"{code(row['cause'][0])} {row['cause'][1]}" if row["cause"] else MISSING,
+        ]
+        for row in summary.kernel_rows(subject, subject.baseline, MOST_KERNELS // 2)
+    ]
+    yield _table(["Kernel", "Launches", "Total", "Share", "Median", "Main stall"], "lrrrrl", rows)
+    yield _left_out(kernel=len(subject.kernels) - len(rows))
+
+
+def method_table(subject: Subject) -> str:
+    """What was measured, where and how."""
+    rows = [[fact, *map(escaped, values)] for fact, values in summary.method_rows(subject).items()]
+    return _table(["", *map(code, subject.profiles)], "l" * (1 + len(subject.profiles)), rows)
+
+
+def _table(headers: list[str], sides: str, rows: list[list[str]]) -> str:
+    """Without the columns that hold nothing."""
+    filled = [i for i in range(len(headers)) if any(row[i] != MISSING for row in rows)]
+    rule = [":--" if side == "l" else "--:" for side in sides]
+    lines = (
+        "| " + " | ".join(row[i].replace("|", r"\|") for i in filled) + " |"
+        for row in (headers, rule, *rows)
+    )
+    return "\n".join(lines) if rows else ""
+
+
+def _left_out(**counts: int) -> str:
+    parts = [counted(count, f"more {noun}") for noun, count in counts.items() if count > 0]
+    return f"Left out: {' and '.join(parts)}." if parts else ""

@@ -1,0 +1,126 @@
+"""A report as an executed notebook, which a reader can run again and add to."""
+
+import base64
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
+
+from warpdelta.model.errors import ToolError
+from warpdelta.model.saved import save_profile
+from warpdelta.views import summary
+from warpdelta.views.markdown_report import code, escaped, method_table
+from warpdelta.views.plot import CONFIG
+from warpdelta.views.shareable import shareable_profiles
+from warpdelta.views.subject import Subject, chosen_floor
+from warpdelta.views.text import without_home
+
+MOST_EMBEDDED_BYTES = 3_000_000
+MOST_KERNELS = 3
+_new: Any = nbformat.v4
+
+_SHOW = f"""\
+import json
+
+from IPython.display import display
+
+import warpdelta as wd
+
+CONFIG = {CONFIG!r}
+
+
+def show(figure, first=False):
+    # For JupyterLab, and as HTML for nbconvert. The first figure brings plotly.js along.
+    live = json.loads(figure.to_json()) | {{"config": CONFIG}}
+    html = figure.to_html(CONFIG, full_html=False, include_plotlyjs=first)
+    display({{"application/vnd.plotly.v1+json": live, "text/html": html}}, raw=True)"""
+
+_UNPACK = """\
+import base64
+import tempfile
+from pathlib import Path
+
+# The saved profiles, so that this notebook runs again wherever warpdelta is installed.
+SAVED = [
+{saved}
+]
+profiles = []
+with tempfile.TemporaryDirectory() as folder:
+    for saved in SAVED:
+        file = Path(folder, "profile.wdprof")
+        file.write_bytes(base64.b64decode(saved))
+        profiles.append(wd.load(file))"""
+
+_LOAD = """\
+# The profiles are too large to embed. To run this again, save them here with Profile.save.
+profiles = [wd.load(file) for file in {files!r}]"""
+
+
+def notebook_report(subject: Subject) -> str:
+    """Executed by this Python, on copies of the profiles that hold only what may be passed on."""
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, f"profile-{n}.wdprof") for n in range(len(subject.profiles))]
+        for profile, file in zip(shareable_profiles(subject), files, strict=True):
+            save_profile(profile, file)
+        notebook = _new.new_notebook(cells=_cells(subject, files))
+        # With no folders to search, "python3" is this interpreter and not one of the user's.
+        kernel = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+        client = NotebookClient(notebook, km=kernel, timeout=None, record_timing=False)
+        try:
+            client.execute(cwd=folder, cleanup_kc=True)
+        except CellExecutionError as error:
+            raise ToolError(f"The notebook did not run: {error.ename}: {error.evalue}") from error
+    for cell in notebook.cells:
+        if cell.cell_type == "code":  # warnings name files of this machine
+            cell.outputs = [output for output in cell.outputs if output.output_type != "stream"]
+    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
+    return str(_new.writes(notebook)) + "\n"
+
+
+def _cells(subject: Subject, files: list[Path]) -> list[Any]:
+    text, run = _new.new_markdown_cell, _new.new_code_cell
+    title = code(subject.baseline)
+    result = "result = profiles[0]"
+    if subject.comparison:
+        title = f"{', '.join(map(code, subject.candidates))} against {title}"
+        result = f"result = wd.compare(*profiles, floor={chosen_floor(subject.comparison)!r})"
+    cells = [
+        text(f"# {title}\n\n{escaped(summary.setting(subject))}"),
+        run(f"{_SHOW}\n\n\n{_loading(files)}", metadata={"jupyter": {"source_hidden": True}}),
+        run(f"{result}\nresult"),
+        text("## Timing"),
+        run("show(result.plot_timing(), first=True)"),
+    ]
+    for candidate in subject.candidates:
+        which = [f"candidate={without_home(candidate)!r}"] if subject.comparison else []
+        cells.append(text(f"## {code(candidate)}"))
+        if subject.comparison:
+            cells.append(run(f"show(result.plot_waterfall({which[0]}))"))
+        cells.append(run(f"show(result.plot_timeline({', '.join(which)}))"))
+        for kernel in subject.ranked(candidate)["kernel"].head(MOST_KERNELS):
+            both = ", ".join(["kernel", *which])
+            calls = [
+                f"kernel = {without_home(kernel)!r}",
+                "show(result.plot_launches(kernel))",
+                f"show(result.plot_stalls({both}))",
+                *[f"result.source_table({both})"] * subject.source,
+            ]
+            cells += [text(f"### {code(subject.names[kernel])}"), run("\n".join(calls))]
+    held = "source code and SASS" if subject.source else "no source code"
+    contents = (
+        f"This notebook holds the names of kernels, ranges and files, and {held}. It shows the "
+        f"first {MOST_KERNELS} kernels of each table in detail; `result.explore()` shows them all."
+    )
+    return [*cells, text(f"## What was measured\n\n{method_table(subject)}\n\n{contents}")]
+
+
+def _loading(files: list[Path]) -> str:
+    if sum(file.stat().st_size for file in files) > MOST_EMBEDDED_BYTES:
+        return _LOAD.format(files=[file.name for file in files])
+    lines = (f'    "{base64.b64encode(file.read_bytes()).decode()}",' for file in files)
+    return _UNPACK.format(saved="\n".join(lines))

@@ -1,0 +1,94 @@
+"""The interactive page, which is both the HTML report and the body of the explorer."""
+
+import base64
+import zlib
+from dataclasses import dataclass, field
+from importlib.metadata import version
+
+from markupsafe import Markup
+from plotly.offline import get_plotlyjs
+
+from warpdelta.views.panels import (
+    CANDIDATE_PANELS,
+    KERNEL_PANELS,
+    MOST_TABLE_ROWS,
+    STYLES,
+    render,
+    static_files,
+)
+from warpdelta.views.plot import CONFIG
+from warpdelta.views.subject import Subject
+
+# With plotly.js and the first screen, these keep a report under 10 MB and quick to write.
+MOST_PACKED_BYTES = 3_500_000
+MOST_DETAILED_KERNELS = 60
+
+
+@dataclass
+class Pack:
+    """Panels, deflated, that the page opens when they are looked at. Equal ones are held once."""
+
+    places: dict[str, int] = field(default_factory=dict)
+    blobs: dict[str, int] = field(default_factory=dict)
+    size: int = 0
+
+    def add(self, key: str, html: str) -> None:
+        blob = base64.b64encode(zlib.compress(html.encode("utf-8", "replace"))).decode()
+        self.size += 0 if blob in self.blobs else len(blob)
+        self.places[key] = self.blobs.setdefault(blob, len(self.blobs))
+
+
+def panel(subject: Subject, key: str) -> Markup:
+    """The panel that the page knows as 'name/candidate' or 'name/candidate/kernel', by number."""
+    name, candidate, *kernel = key.split("/")
+    label = subject.candidates[int(candidate)]
+    if kernel:
+        return KERNEL_PANELS[name](subject, label, subject.kernels[int(kernel[0])])
+    return CANDIDATE_PANELS[name](subject, label)
+
+
+def page_body(subject: Subject, *, live: bool) -> Markup:
+    """`live` is for the explorer, where Python supplies the panels that were not packed."""
+    candidates = range(len(subject.candidates))
+    first = {"summary": "summary/0"} | ({"why": "why/0/0"} if subject.kernels else {})
+    pack = Pack()
+    for key in (f"{name}/{index}" for index in candidates for name in CANDIDATE_PANELS):
+        if key not in first.values():
+            pack.add(key, panel(subject, key))
+    detailed = 0
+    for kernel in range(min(len(subject.kernels), MOST_DETAILED_KERNELS)):
+        keys = [f"{name}/{index}/{kernel}" for index in candidates for name in KERNEL_PANELS]
+        for key in keys:
+            pack.add(key, panel(subject, key))
+        if pack.size > MOST_PACKED_BYTES and kernel:
+            pack.places = {key: place for key, place in pack.places.items() if key not in keys}
+            break
+        detailed += 1
+    blobs = list(pack.blobs)[: 1 + max(pack.places.values())]
+    listed = {
+        k
+        for label in subject.candidates
+        for k in subject.ranked(label)["kernel"].head(MOST_TABLE_ROWS)
+    }
+    return render(
+        "page",
+        subject=subject,
+        live=live,
+        first={name: (key, panel(subject, key)) for name, key in first.items()},
+        store={"places": pack.places, "blobs": blobs, "config": CONFIG},
+        kernels=[kernel for kernel in subject.kernels if live or kernel in listed],
+        detailed=detailed,
+        version=version("warpdelta"),
+    )
+
+
+def html_report(subject: Subject) -> str:
+    """One file that needs neither a network nor Python."""
+    return render(
+        "report",
+        subject=subject,
+        body=page_body(subject, live=False),
+        style=static_files(*STYLES),
+        script=static_files("page.js"),
+        plotly=Markup(get_plotlyjs()),
+    )

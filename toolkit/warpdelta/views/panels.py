@@ -1,0 +1,164 @@
+"""The pieces of HTML that the report, the explorer and a notebook cell are made of."""
+
+from collections.abc import Callable
+from functools import cache
+from importlib import resources
+from typing import Any
+
+import jinja2
+import pandas as pd
+from markupsafe import Markup
+
+from warpdelta.analysis.metrics import HEADLINE_NAMES, compare_metrics, headline, mean_metrics
+from warpdelta.model import units
+from warpdelta.model.stall_reasons import explain_stall
+from warpdelta.views import missing, summary, text
+from warpdelta.views.launch_plots import distribution_plot, launches_plot
+from warpdelta.views.source import source_listing
+from warpdelta.views.stalls import draw_stalls, kernel_stalls, why_no_stalls
+from warpdelta.views.subject import Subject
+from warpdelta.views.timeline_plot import timeline_plot
+from warpdelta.views.timing_plots import ranges_plot, timing_plot, waterfall_plot
+
+MOST_TABLE_ROWS = 600
+MOST_CELL_ROWS = 12
+STYLES = ("page.css", "source.css")
+
+
+def render(template: str, **values: Any) -> Markup:
+    return Markup(_environment().get_template(f"{template}.html").render(values))
+
+
+@cache
+def static_files(*names: str) -> Markup:
+    folder = resources.files("warpdelta.views") / "static"
+    return Markup("\n".join((folder / name).read_text("utf-8") for name in names))
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("warpdelta.views"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        finalize=lambda value: text.without_home(value) if type(value) is str else value,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.globals |= {"missing": missing, "explain": explain_stall, "summary": summary}
+    environment.filters |= {
+        "time": units.format_time,
+        "amount": units.format_count,
+        "change": units.format_change,
+        "share": text.format_share,
+        "value": text.format_value,
+        "signed_time": text.signed_time,
+        "signed_amount": text.signed_count,
+        "counted": text.counted,
+        "prose": _prose,
+    }
+    environment.tests["known"] = pd.notna
+    return environment
+
+
+def _prose(sentence: str) -> Markup:
+    """A finding, with the code that it quotes in backticks set as code."""
+    before, quoted, after = text.split_quote(sentence)
+    return Markup("{}<code>{}</code>{}" if quoted else "{}").format(before, quoted, after)
+
+
+def in_cell(body: Markup) -> str:
+    """A piece with its styles, to stand alone in a notebook, with no script."""
+    return str(render("cell", body=body, style=static_files(*STYLES)))
+
+
+def overview(subject: Subject) -> str:
+    """What a profile or a comparison shows when it is left at the end of a cell."""
+    return in_cell(render("overview", subject=subject, most=MOST_CELL_ROWS))
+
+
+def metric_table(subject: Subject, candidate: str) -> pd.DataFrame:
+    before, after = subject.profiles[subject.baseline], subject.profiles[candidate]
+    return compare_metrics(before, after) if subject.comparison else mean_metrics(before)
+
+
+def summary_panel(subject: Subject, candidate: str) -> Markup:
+    return render("summary", subject=subject, candidate=candidate, most=MOST_TABLE_ROWS)
+
+
+def timing_panel(subject: Subject, candidate: str) -> Markup:
+    plots = [subject.once("timing plot", lambda: timing_plot(subject))]
+    if subject.comparison:
+        ranges = subject.once("ranges plot", lambda: ranges_plot(subject))
+        plots += [waterfall_plot(subject, candidate), *filter(None, [ranges])]
+    return render("plots", plots=plots)
+
+
+def timeline_panel(subject: Subject, candidate: str) -> Markup:
+    return render("plots", plots=[timeline_plot(subject, candidate)])
+
+
+def why_panel(subject: Subject, candidate: str, kernel: str) -> Markup:
+    stalls = next(iter(kernel_stalls(subject, candidate, kernel).values()), None)
+    return render(
+        "why",
+        subject=subject,
+        candidate=candidate,
+        kernel=kernel,
+        plot=stalls and draw_stalls(subject, "", stalls, most=5),
+        no_stalls=why_no_stalls(subject, candidate, kernel),
+        listing=source_listing(subject, candidate, kernel),
+    )
+
+
+def launches_panel(subject: Subject, candidate: str, kernel: str) -> Markup:
+    def draw() -> Markup:
+        plots = [distribution_plot(subject, kernel), launches_plot(subject, kernel)]
+        return render("plots", plots=[plot for plot in plots if plot.data] or plots[:1])
+
+    return subject.once(("launches panel", kernel), draw)
+
+
+def stalls_panel(subject: Subject, candidate: str, kernel: str) -> Markup:
+    found = kernel_stalls(subject, candidate, kernel)
+    return render(
+        "stalls",
+        subject=subject,
+        candidate=candidate,
+        views={name: (stalls, draw_stalls(subject, "", stalls)) for name, stalls in found.items()},
+        no_stalls=why_no_stalls(subject, candidate, kernel),
+    )
+
+
+def source_panel(subject: Subject, candidate: str, kernel: str) -> Markup:
+    listing = source_listing(subject, candidate, kernel)
+    return render("source", subject=subject, candidate=candidate, kernel=kernel, listing=listing)
+
+
+def metrics_panel(subject: Subject, candidate: str, kernel: str) -> Markup:
+    rows = []
+    if any(len(subject.profiles[label].metrics) for label in subject.sides(candidate)):
+        table = subject.of_kernel(
+            ("metrics", "of", candidate), lambda: metric_table(subject, candidate), kernel
+        )
+        rows = table.drop(columns="kernel").to_numpy(object).tolist()
+    percentages = (row for row in reversed(rows[:12]) if row[1] == "%")
+    leading = {headline(row[0]): row for row in percentages}
+    headlines = [(name, leading[at]) for at, name in enumerate(HEADLINE_NAMES) if at in leading]
+    return render("metrics", subject=subject, candidate=candidate, rows=rows, headlines=headlines)
+
+
+CANDIDATE_PANELS: dict[str, Callable[[Subject, str], Markup]] = {
+    "summary": summary_panel,
+    "timing": timing_panel,
+    "timeline": timeline_panel,
+}
+KERNEL_PANELS: dict[str, Callable[[Subject, str, str], Markup]] = {
+    "why": why_panel,
+    "launches": launches_panel,
+    "stalls": stalls_panel,
+    "source": source_panel,
+    "metrics": metrics_panel,
+}

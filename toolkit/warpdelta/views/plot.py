@@ -1,0 +1,128 @@
+"""What all plots share: colours, axes, and the way from plain data to a plotly figure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from warpdelta.views.text import plot_text
+
+# After Okabe and Ito's palette for colour-blind readers, each at a lightness that shows on white
+# and on near-black. Green and vermilion are kept for the verdicts.
+VARIANT_COLOURS = ("#8a919e", "#2b7fd9", "#d6930a", "#9b4f96", "#4fb3d9", "#8c6a3f", "#d977ad")
+FASTER, SLOWER = "#0f9d77", "#dc5f1c"
+INK = "#747c8a"
+GRID = "rgba(128,136,150,0.2)"
+CONFIG = {
+    "displaylogo": False,
+    "showSendToCloud": False,
+    "responsive": True,
+    "modeBarButtonsToRemove": ["sendChartToCloud", "select2d", "lasso2d", "autoScale2d"],
+}
+_FONT = "system-ui, -apple-system, 'Segoe UI', 'Liberation Sans', sans-serif"
+
+Spec = dict[str, Any]
+
+
+@dataclass
+class Plot:
+    """A figure as plain data: plotly's own objects take too long to build by the hundred.
+
+    `caption` says how to read it or, where there is no data, how to record some.
+    """
+
+    title: str
+    caption: str
+    data: list[Spec] = field(default_factory=list)
+    layout: Spec = field(default_factory=dict)
+
+    def spec(self) -> Spec:
+        """What plotly.js draws. The background is clear, so that it suits any theme."""
+        layout = {
+            "font": {"family": _FONT, "size": 12, "color": INK},
+            "paper_bgcolor": "rgba(0,0,0,0)",
+            "plot_bgcolor": "rgba(0,0,0,0)",
+            "margin": {"l": 8, "r": 16, "t": 28, "b": 42},
+            "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+            "hovermode": "closest",
+            "hoverlabel": {"align": "left", "bgcolor": "#20242c", "font": {"color": "#ffffff"}},
+            "modebar": {"bgcolor": "rgba(0,0,0,0)", "color": INK, "activecolor": INK},
+            "height": 300,
+        }
+        return {"data": self.data, "layout": layout | self.layout}
+
+    def figure(self) -> Any:
+        """A plotly Figure that carries the title and the caption."""
+        from warpdelta.views.figure import Figure
+
+        figure = Figure(self.spec())
+        caption = plot_text(self.caption, wrap=115)
+        header = 44 + 16 * (caption.count("<br>") + 1)
+        height = header + (figure.layout.height if self.data else 40)
+        title = {"text": plot_text(self.title), "subtitle": {"text": caption}}
+        place = {"x": 0.01, "xanchor": "left", "y": 1 - 22 / height, "yanchor": "bottom"}
+        figure.update_layout(template="none", title=title | place, height=height)
+        figure.update_layout(margin_t=header + figure.layout.margin.t)
+        if not self.data:
+            figure.update_layout(xaxis_visible=False, yaxis_visible=False, margin_b=0)
+        return figure
+
+
+def value_axis(title: str, **settings: Any) -> Spec:
+    return {
+        "title": {"text": title, "standoff": 8},
+        "gridcolor": GRID,
+        "zerolinecolor": INK,
+        "zeroline": False,
+        "automargin": True,
+        **settings,
+    }
+
+
+def row_axis(labels: Sequence[str], **settings: Any) -> Spec:
+    """Rows 0, 1, ... from the top. As categories, names like '1' or '2024-01' would be parsed."""
+    return {
+        "tickvals": list(range(len(labels))),
+        "ticktext": [plot_text(label) for label in labels],
+        "range": [len(labels) - 0.5, -0.5],
+        "ticklabelstandoff": 6,
+        "showgrid": False,
+        "zeroline": False,
+        "automargin": True,
+        "fixedrange": True,
+        **settings,
+    }
+
+
+def row_notes(texts: Sequence[str]) -> list[Spec]:
+    """A column of text to the right of the rows, where no bar can run into it."""
+    return [
+        {"text": plot_text(text), "y": row, "x": 1, "xref": "paper", "xanchor": "left"}
+        | {"xshift": 6, "showarrow": False}
+        for row, text in enumerate(texts)
+    ]
+
+
+def margin(right: int) -> Spec:
+    return {"l": 8, "r": right, "t": 28, "b": 42}
+
+
+def hover(*rows: str) -> str:
+    """Hover text, the first row in bold. Long names come whole, over several lines."""
+    first, *rest = (plot_text(row, wrap=72) for row in rows if row)
+    return "<br>".join([f"<b>{first}</b>", *rest])
+
+
+def tint(colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def numbers(values: npt.ArrayLike, digits: int = 6) -> list[float | None]:
+    """Short in JSON, which has no NaN."""
+    return [
+        float(f"{value:.{digits}g}") if abs(value) < np.inf else None
+        for value in np.asarray(values, dtype=float).tolist()
+    ]

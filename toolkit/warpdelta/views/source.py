@@ -1,0 +1,199 @@
+"""A kernel's source in two versions, laid out row by row."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+from markupsafe import Markup
+
+from warpdelta.analysis.alignment import AlignedFile, SourceFile, align_sources
+from warpdelta.analysis.line_details import (
+    LineDetail,
+    Place,
+    kernel_samples,
+    line_details,
+    total_samples,
+)
+from warpdelta.analysis.lines import past_noise, sampling_of
+from warpdelta.views.highlight import highlighted
+from warpdelta.views.subject import Subject
+from warpdelta.views.text import file_names
+
+CONTEXT = 2  # lines shown around those that have instructions
+
+
+@dataclass
+class Cell:
+    """One version of a line. `detail` is None where it has no instructions."""
+
+    number: int
+    code: Markup
+    detail: LineDetail | None
+
+
+@dataclass(kw_only=True)
+class Change:
+    """Samples and shares, one for each side. With one side, `change` is its samples."""
+
+    samples: list[float]
+    shares: list[float]
+    change: float
+    significant: bool
+    file: str
+    function: str
+
+    @property
+    def tone(self) -> str:
+        return "noise" if not self.significant else "faster" if self.change < 0 else "slower"
+
+
+@dataclass(kw_only=True)
+class Row(Change):
+    cells: list[Cell | None]
+    status: str
+    skipped: int = 0  # lines left out above this one
+
+    @property
+    def sampled(self) -> bool:
+        return any(cell and cell.detail for cell in self.cells)
+
+    @property
+    def hotter(self) -> Cell:
+        """The version of the line that has more samples."""
+        present = [(n, cell) for n, cell in zip(self.samples, self.cells, strict=True) if cell]
+        return max(present, key=lambda pair: pair[0])[1]
+
+
+@dataclass(kw_only=True)
+class Function(Change):
+    rows: list[Row] = field(default_factory=list)
+
+
+@dataclass
+class Listing:
+    """`functions` are in the order of the source, and `hottest` starts with the line to open at."""
+
+    labels: list[str]
+    functions: list[Function]
+    hottest: list[Row]
+    totals: list[float]
+    interval_known: bool
+
+    @property
+    def ranked(self) -> list[Function]:
+        return sorted(self.functions, key=lambda f: (not f.significant, -abs(f.change)))
+
+    def place_of(self, function: Function) -> int:
+        return next(place for place, other in enumerate(self.functions) if other is function)
+
+
+def source_listing(subject: Subject, candidate: str, kernel: str) -> Listing | None:
+    """Both sides where both have lines of this kernel, one where one has, and otherwise None."""
+    labels = [s for s in subject.sides(candidate) if len(subject.recorded("lines", s, kernel))]
+    if not labels:
+        return None
+    return subject.once(("listing", *labels, kernel), _Builder(subject, labels, kernel).listing)
+
+
+class _Builder:
+    def __init__(self, subject: Subject, labels: list[str], kernel: str) -> None:
+        self.subject, self.labels, self.kernel = subject, labels, kernel
+        self.details: list[dict[Place, LineDetail]] = []
+        self.totals: list[float] = []
+        self.weights: list[float] = []
+
+    def listing(self) -> Listing:
+        subject, labels, kernel = self.subject, self.labels, self.kernel
+        before, after = subject.profiles[labels[0]], subject.profiles[labels[-1]]
+        for label in labels:
+            sampling = sampling_of(subject.profiles[label], before, [kernel])[kernel]
+            tables = ("lines", "sass", "line_instructions")
+            lines, sass, owners = (subject.recorded(table, label, kernel) for table in tables)
+            self.details.append(line_details(lines, sass, owners, sampling.scale))
+            self.totals.append(kernel_samples(self.details[-1]))
+            self.weights.append(sampling.scale / sampling.launches)
+        files = subject.once(("alignment", *labels), lambda: align_sources(before, after))
+        names = file_names(file.after.path for file in files)
+        functions = [f for file in files for f in self._functions(file, names[file.after.path])]
+        rows = [row for function in functions for row in function.rows if row.sampled]
+        rows.sort(key=lambda row: (not row.significant, -self._focus(row)))
+        return Listing(labels, functions, rows, self.totals, sampling.interval_known)
+
+    def _focus(self, row: Row) -> float:
+        """Weighted by how much of the line changed, to favour a callee over its callers."""
+        return row.change**2 / max(*row.samples, 1e-9)
+
+    def _functions(self, file: AlignedFile, name: str) -> Iterator[Function]:
+        grouped: dict[str, list[Row]] = defaultdict(list)
+        for row in self._rows(file, name):
+            grouped[row.function].append(row)
+        for function, rows in grouped.items():
+            rows[0].skipped = 0
+            sides = zip(*(row.cells for row in rows), strict=True)
+            samples = [total_samples([c.detail for c in side if c and c.detail]) for side in sides]
+            yield Function(rows=rows, file=name, function=function, **self._change(samples))
+
+    def _rows(self, file: AlignedFile, name: str) -> Iterator[Row]:
+        versions = (file.before, file.after)[: len(self.labels)]
+        sides = list(zip(versions, self.details, strict=True))
+        sampled = [
+            index
+            for index, line in enumerate(file.lines)
+            if any((v.path, n) in details for (v, details), n in zip(sides, line, strict=False))
+        ]
+
+        def function_at(index: int) -> str:
+            old, new, _ = file.lines[index]
+            return file.after.functions.get(new or 0) or file.before.functions.get(old or 0, "")
+
+        # An edit without instructions of its own may still be the cause, so it is shown too.
+        functions = set(map(function_at, sampled))
+        edited = (
+            [i for i, line in enumerate(file.lines) if line.status != "same"] if sampled else []
+        )
+        centres = [*sampled, *(i for i in edited if function_at(i) in functions - {""})]
+        shown = {
+            index
+            for centre in centres
+            for index in range(max(0, centre - CONTEXT), min(len(file.lines), centre + CONTEXT + 1))
+            if function_at(index) == function_at(centre)
+        }
+        last = [0] * len(sides)
+        for index in sorted(shown):
+            line = file.lines[index]
+            cells = [
+                None if n is None else Cell(n, self._code(v, n), details.get((v.path, n)))
+                for (v, details), n in zip(sides, line[:2], strict=False)
+            ]
+            samples = [np.nan_to_num(c.detail.samples) if c and c.detail else 0.0 for c in cells]
+            gap = min(c.number - n - 1 for c, n in zip(cells, last, strict=True) if c)
+            last = [c.number if c else n for c, n in zip(cells, last, strict=True)]
+            yield Row(
+                cells=cells,
+                status=line.status,
+                skipped=max(0, gap),
+                file=name,
+                function=function_at(index),
+                **self._change(samples),
+            )
+
+    def _code(self, file: SourceFile, line: int) -> Markup:
+        if not self.subject.source:
+            return Markup()
+        # Variants often share their files, and lexing is the slow part.
+        text = self.subject.once(("text", id(file)), lambda: (file.path, *file.text.items()))
+        by_text = partial(self.subject.once, text, partial(highlighted, file))
+        return self.subject.once(("highlighted", id(file)), by_text)[line]
+
+    def _change(self, samples: list[float]) -> dict[str, Any]:
+        lone = len(samples) == 1
+        pairs = zip(samples, self.totals, strict=True)
+        return {
+            "samples": samples,
+            "shares": [count / total if count else 0.0 for count, total in pairs],
+            "change": samples[0] if lone else samples[1] - samples[0],
+            "significant": lone or bool(past_noise(samples[0], samples[1], *self.weights)),
+        }

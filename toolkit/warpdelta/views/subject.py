@@ -1,0 +1,164 @@
+"""A profile or a comparison, indexed for drawing."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import cycle
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from warpdelta.analysis.comparison_data import COMPARISON_TABLES, ComparisonData
+from warpdelta.analysis.verdicts import INTERLEAVED_FLOOR, SEPARATE_RUNS_FLOOR
+from warpdelta.model.errors import InputError
+from warpdelta.model.names import short_names
+from warpdelta.model.profile_data import ProfileData
+from warpdelta.model.schema import conform
+from warpdelta.views.plot import VARIANT_COLOURS
+from warpdelta.views.text import clipped
+
+T = TypeVar("T")
+NAME_WIDTH = 38
+
+
+class Subject:
+    """What every view is drawn from.
+
+    A lone profile stands as its own candidate, so that one view serves both cases: `sides` then
+    gives one label instead of two.
+    """
+
+    def __init__(
+        self,
+        data: ProfileData | ComparisonData,
+        *,
+        source: bool = True,
+        candidates: Sequence[str] = (),
+        colours: Mapping[str, str] | None = None,
+    ) -> None:
+        self.comparison = data if isinstance(data, ComparisonData) else None
+        profiles = data.profiles if isinstance(data, ComparisonData) else {data.label: data}
+        self.baseline, *others = profiles
+        self.candidates = list(candidates) or others or [self.baseline]
+        self.profiles = {label: profiles[label] for label in (self.baseline, *self.candidates)}
+        self.colours = colours or dict(zip(profiles, cycle(VARIANT_COLOURS)))
+        self.source = source
+        self._kept: dict[Hashable, Any] = {}
+
+    def sides(self, candidate: str) -> list[str]:
+        return list(dict.fromkeys((self.baseline, candidate)))
+
+    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """For work that several views share."""
+        if key not in self._kept:
+            self._kept[key] = compute()
+        result: T = self._kept[key]
+        return result
+
+    def recorded(self, table: str, label: str, kernel: str) -> pd.DataFrame:
+        """One kernel's rows in a profile's table."""
+        return self.of_kernel((table, label), lambda: getattr(self.profiles[label], table), kernel)
+
+    def compared(self, table: str, candidate: str, kernel: str | None = None) -> pd.DataFrame:
+        """One candidate's rows in a comparison's table. A lone profile has none."""
+
+        def rows() -> pd.DataFrame:
+            if self.comparison is None:
+                return conform(pd.DataFrame(), COMPARISON_TABLES[table])
+            whole: pd.DataFrame = getattr(self.comparison, table)
+            return whole[whole["candidate"] == candidate]
+
+        key = ("compared", table, candidate)
+        return self.once(key, rows) if kernel is None else self.of_kernel(key, rows, kernel)
+
+    def of_kernel(
+        self, key: Hashable, compute: Callable[[], pd.DataFrame], kernel: str
+    ) -> pd.DataFrame:
+        """One kernel's rows in a table that is computed, and indexed by kernel, only once."""
+        table = self.once(key, compute)
+        places = self.once((key, "places"), lambda: table.groupby("kernel", observed=True).indices)
+        if kernel not in places:
+            return self.once((key, "none"), lambda: table.iloc[:0])
+        return table.iloc[places[kernel]]
+
+    def ranked(self, candidate: str) -> pd.DataFrame:
+        """The candidate's `timing`, the largest change first; a lone profile's `kernels`."""
+
+        def rank() -> pd.DataFrame:
+            if self.comparison is None:
+                kernels = self.profiles[candidate].kernels
+                return kernels.sort_values("total_ns", ascending=False, kind="stable")
+            timing = self.compared("timing", candidate)
+            # A large kernel's noise must not outrank a small kernel's real change.
+            keys = timing.assign(
+                noise=timing["verdict"].isin(["same", "unsure"]), size=-timing["change_ns"].abs()
+            )
+            return timing.loc[keys.sort_values(["noise", "size"], kind="stable").index]
+
+        return self.once(("ranked", candidate), rank)
+
+    @cached_property
+    def kernels(self) -> list[str]:
+        """Every kernel, those first that matter most to any candidate."""
+        ranks = [
+            (rank, kernel)
+            for candidate in self.candidates
+            for rank, kernel in enumerate(self.ranked(candidate)["kernel"])
+        ]
+        ranked = [kernel for _, kernel in sorted(ranks, key=lambda pair: pair[0])]
+        rest = [name for profile in self.profiles.values() for name in profile.kernels["kernel"]]
+        return list(dict.fromkeys(ranked + rest))
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """Full name -> a unique name that fits a table."""
+        return clipped(self._short_names, NAME_WIDTH)
+
+    @cached_property
+    def _short_names(self) -> dict[str, str]:
+        tables = [self.ranked(candidate).dropna(subset="name") for candidate in self.candidates]
+        given = {
+            k: n for table in tables for k, n in zip(table["kernel"], table["name"], strict=True)
+        }
+        return short_names(kernel for kernel in self.kernels if kernel not in given) | given
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        """Full name -> the number by which a page knows the kernel."""
+        return {kernel: index for index, kernel in enumerate(self.kernels)}
+
+    def find_candidate(self, label: str | None) -> str:
+        """The candidate that the user means; the first if they name none."""
+        if label is None:
+            return self.candidates[0]
+        if label not in self.candidates:
+            raise InputError(f"There is no candidate {label!r}. Choose from {self.candidates}.")
+        return label
+
+    def find_kernel(self, name: str | None, candidate: str) -> str:
+        """By full name, short name, or a part of one. With none, the kernel that matters most."""
+        if name is None:
+            return next(iter([*self.ranked(candidate)["kernel"], *self.kernels]), "")
+        found = [
+            kernel
+            for kernel in self.kernels
+            if name in (kernel, self._short_names[kernel], self.names[kernel])
+        ] or [kernel for kernel in self.kernels if name in kernel]
+        if len(found) == 1:
+            return found[0]
+        choices = [self.names[kernel] for kernel in found or self.kernels]
+        listed = ", ".join(choices[:12]) + (", ..." if len(choices) > 12 else "")
+        problem = "fits several kernels" if found else "fits no kernel"
+        raise InputError(f"{name!r} {problem}. Choose from: {listed}")
+
+
+def interleaved(profiles: Iterable[ProfileData]) -> bool:
+    ids = {profile.meta["interleave_id"] for profile in profiles}
+    return len(ids) == 1 and None not in ids
+
+
+def chosen_floor(comparison: ComparisonData) -> float | None:
+    """The floor to pass when comparing these profiles again; None where it was the default."""
+    floors = set(pd.concat([comparison.timing["floor"], comparison.total["floor"]]).dropna())
+    together = interleaved(comparison.profiles.values())
+    default = INTERLEAVED_FLOOR if together else SEPARATE_RUNS_FLOOR
+    return float(floors.pop()) if len(floors) == 1 and floors != {default} else None

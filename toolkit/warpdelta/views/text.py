@@ -1,0 +1,104 @@
+"""Other people's text made fit to show, and the formats that only views need."""
+
+import html
+import math
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from warpdelta.model.units import MISSING, format_count, format_time
+
+_HOME = re.compile(
+    rf"""(?<![\w.~])(?:
+      [A-Za-z]:[\\/]+Users[\\/]+(?:[^\\/"<>|:\n]+(?=[\\/])|[\w.@-]+)
+    | (?:/[\w.-]+)*?/(?:home\d*|Users)/[\w.@-]+
+    | /root(?=/)
+    | {re.escape(str(Path.home())) if len(Path.home().parts) > 2 else "(?!)"}(?![\w.-])
+    )""",
+    re.VERBOSE,
+)
+
+
+def without_home(text: str) -> str:
+    """The text with `~` in place of anyone's home folder."""
+    return _HOME.sub("~", text) if "/" in text or "\\" in text else text
+
+
+def plot_text(text: str, wrap: int = 0) -> str:
+    """Text for a plot label. Plotly would obey tags in it, and MathJax would typeset $...$."""
+    text = without_home(text)
+    rows = textwrap.wrap(text, wrap) if wrap else [text]
+    return "<br>".join(
+        html.escape(row, quote=False).replace("$", "&#36;").replace("%{", "%&#123;") for row in rows
+    )
+
+
+def cell_text(text: str) -> str:
+    """Text for a CSV cell. A spreadsheet would run one that starts like a formula."""
+    text = without_home(text)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def clipped(names: dict[str, str], width: int) -> dict[str, str]:
+    """Each name cut to about `width` characters, and numbered where two would then be equal."""
+    cut = {key: _clip(without_home(name), width) for key, name in names.items()}
+    uses, taken = Counter(cut.values()), set(cut.values())
+    for key, name in cut.items():
+        if uses[name] > 1:
+            number = next(n for n in range(1, len(taken) + 2) if f"{name} #{n}" not in taken)
+            cut[key] = f"{name} #{number}"
+            taken.add(cut[key])
+    return cut
+
+
+def _clip(name: str, width: int) -> str:
+    # Variants of one template differ at the end as often as at the start.
+    tail = width // 3
+    return name if len(name) <= width else f"{name[: width - tail - 1]}…{name[-tail:]}"
+
+
+def file_names(paths: Iterable[str]) -> dict[str, str]:
+    """Each file's name, with its folder only where two files share one."""
+    parts = {path: re.split(r"[\\/]", without_home(path)) for path in paths}
+    uses = Counter(pieces[-1] for pieces in parts.values())
+    names = {path: "/".join(p[-1 if uses[p[-1]] == 1 else -2 :]) for path, p in parts.items()}
+    return clipped(names, 200)
+
+
+def split_quote(sentence: str) -> tuple[str, str, str]:
+    """A finding's words before, within and after the code that it quotes as (`code`)."""
+    found = re.fullmatch(r"(.*?\()`(.+)`(\).*)", without_home(sentence), re.DOTALL)
+    return (found[1], found[2], found[3]) if found else (without_home(sentence), "", "")
+
+
+def signed_time(nanoseconds: float) -> str:
+    return _sign(nanoseconds) + format_time(abs(nanoseconds))
+
+
+def signed_count(count: float) -> str:
+    return _sign(count) + format_count(abs(count))
+
+
+def _sign(value: float) -> str:
+    return "+" if value > 0 else "-" if value < 0 else ""
+
+
+def format_share(share: float) -> str:
+    """0.5585 -> '55.8%'."""
+    if math.isnan(share):
+        return MISSING
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
+def format_value(value: float) -> str:
+    """A metric's value with all the digits that matter."""
+    if not math.isfinite(value):
+        return MISSING
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def counted(count: int, noun: str) -> str:
+    """(2, 'launch') -> '2 launches'."""
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}"
