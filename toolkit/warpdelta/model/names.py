@@ -1,27 +1,221 @@
 """Kernel names: demangled, matched between tools, and shortened for display."""
 
-from collections.abc import Iterable
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from difflib import SequenceMatcher
 
-import pycxxfilt
+from warpdelta.model.signatures import (
+    Signature,
+    Tokens,
+    demangle,
+    items,
+    parse_signature,
+    spell,
+    without_namespaces,
+)
 
+__all__ = ["demangle", "match_kernels", "match_key", "short_names", "suggest_pairs"]
 
-def demangle(name: str) -> str:
-    """The C++ spelling of a mangled name. Any other name comes back as it is."""
-    if not name.startswith("_Z"):
-        return name
-    try:
-        return pycxxfilt.demangle(name) or name
-    except ValueError:
-        return name
+_LONGEST_NAME = 72
+_STEM_OF_LONG_NAME = 32
+# Comparing all names with all is only done for this many pairs.
+_MOST_PAIRS = 10_000
+_ALIKE = 0.75
+_CLEAR_LEAD = 0.05
 
 
 def match_key(kernel: str) -> str:
-    """Equal for the spellings that different tools give one kernel."""
-    return demangle(kernel).replace(" ", "")
+    """Equal for the spellings that different tools give one kernel.
+
+    Namespaces count, so a name from which ncu dropped some needs `match_kernels`.
+    """
+    return spell(parse_signature(kernel).tokens())
+
+
+def match_kernels(ours: Sequence[str], theirs: Sequence[str]) -> dict[str, str]:
+    """Their spelling -> ours, one to one, for each kernel that both sides have."""
+    signatures = {name: parse_signature(name) for name in (*ours, *theirs)}
+    own = set(ours)
+    pairs = {name: name for name in theirs if name in own}
+    for key, fits in _MATCHING_STEPS:
+        taken = set(pairs.values())
+        our_groups = _group(ours, signatures, key)
+        for value, their_group in _group(theirs, signatures, key).items():
+            our_group = our_groups.get(value, [])
+            if len(our_group) * len(their_group) > _MOST_PAIRS:
+                continue
+            fitting = [
+                (their, our)
+                for their in their_group
+                for our in our_group
+                if fits(signatures[their], signatures[our])
+            ]
+            for their, our in _unrivalled(fitting):
+                if their not in pairs and our not in taken:
+                    pairs[their] = our
+    return {name: pairs[name] for name in theirs if name in pairs}
+
+
+def suggest_pairs(gone: Sequence[str], new: Sequence[str]) -> dict[str, str]:
+    """Obvious renames, gone -> new: two names that are clearly more alike than any rival."""
+    if len(gone) * len(new) > _MOST_PAIRS:
+        return {}
+    before = {name: parse_signature(name) for name in gone}
+    after = {name: parse_signature(name) for name in new}
+    if len(before) == len(after) == 1:
+        return {gone[0]: new[0]}
+    scores = {(old, name): _likeness(before[old], after[name]) for old in before for name in after}
+    best_of_old: dict[str, float] = defaultdict(float)
+    best_of_new: dict[str, float] = defaultdict(float)
+    for (old, name), score in scores.items():
+        best_of_old[old] = max(best_of_old[old], score)
+        best_of_new[name] = max(best_of_new[name], score)
+    leading = [
+        (old, name)
+        for (old, name), score in scores.items()
+        if score >= _ALIKE and score > min(best_of_old[old], best_of_new[name]) - _CLEAR_LEAD
+    ]
+    return dict(_unrivalled(leading))
 
 
 def short_names(kernels: Iterable[str]) -> dict[str, str]:
     """A unique display name for each full name, in the order given."""
-    bare = {kernel: kernel.removeprefix("void ").partition("(")[0] for kernel in kernels}
-    taken = list(bare.values())
-    return {kernel: name if taken.count(name) == 1 else kernel for kernel, name in bare.items()}
+    signatures = {kernel: parse_signature(kernel) for kernel in kernels}
+    proposed: dict[str, str] = {}
+    for namesakes in _group(signatures, signatures, _stem).values():
+        names = _tell_apart([signatures[kernel] for kernel in namesakes])
+        proposed.update(zip(namesakes, names, strict=True))
+    uses = Counter(proposed.values())
+    numbers: Counter[str] = Counter()
+    unique = {}
+    for kernel in signatures:
+        name = wanted = proposed[kernel]
+        while uses[wanted] > 1 and name in uses:
+            numbers[wanted] += 1
+            name = f"{wanted} #{numbers[wanted]}"
+        unique[kernel] = name
+    return unique
+
+
+def _group(
+    names: Iterable[str], signatures: dict[str, Signature], key: Callable[[Signature], Hashable]
+) -> dict[Hashable, list[str]]:
+    groups = defaultdict(list)
+    for name in dict.fromkeys(names):
+        groups[key(signatures[name])].append(name)
+    return groups
+
+
+def _unrivalled(pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    lefts, rights = Counter(pair[0] for pair in pairs), Counter(pair[1] for pair in pairs)
+    return [(left, right) for left, right in pairs if lefts[left] == rights[right] == 1]
+
+
+def _one_abridges_the_other(first: Tokens, second: Tokens) -> bool:
+    shorter, longer = sorted((first, second), key=len)
+    remaining = iter(longer)
+    return all(token in remaining for token in shorter)
+
+
+def _head(signature: Signature) -> Tokens:
+    return signature.tokens(parameters=False)
+
+
+def _heads_fit(first: Signature, second: Signature) -> bool:
+    return _one_abridges_the_other(_head(first), _head(second))
+
+
+def _bare_name_fits(first: Signature, second: Signature) -> bool:
+    """For `ncu --print-kernel-base function` and the `:base` reports of nsys."""
+    bare = any(each.arguments is None and each.parameters is None for each in (first, second))
+    return bare and _heads_fit(first, second)
+
+
+# From the surest to the loosest: what two names must share, and what else must hold.
+_MATCHING_STEPS: tuple[
+    tuple[Callable[[Signature], Hashable], Callable[[Signature, Signature], bool]], ...
+] = (
+    (Signature.tokens, lambda first, second: True),
+    (lambda signature: without_namespaces(signature.tokens()), _heads_fit),
+    (_head, lambda first, second: True),
+    (lambda signature: without_namespaces(_head(signature)), _heads_fit),
+    (lambda signature: signature.base, _bare_name_fits),
+)
+
+
+def _likeness(first: Signature, second: Signature) -> float:
+    """Of the names, with a little for what follows them."""
+    shorter, longer = sorted((first.base[:200], second.base[:200]), key=len)
+    matcher = SequenceMatcher(None, shorter, longer, autojunk=False)
+    extended = len(shorter) >= 4 and (longer.startswith(shorter) or longer.endswith(shorter))
+    if extended:
+        names = (3 + matcher.quick_ratio()) / 4
+    else:
+        names = matcher.ratio() if matcher.quick_ratio() >= _ALIKE - 0.2 else 0.0
+    same_arguments = first.arguments is not None and first.arguments == second.arguments
+    same_parameters = bool(first.parameters) and first.parameters == second.parameters
+    return names + 0.1 * (same_arguments + same_parameters)
+
+
+def _stem(signature: Signature) -> str:
+    base = signature.base
+    return base if len(base) <= _LONGEST_NAME else base[:_STEM_OF_LONG_NAME] + "…"
+
+
+def _tell_apart(namesakes: list[Signature]) -> list[str]:
+    """The plainest short spelling in which kernels of one stem all differ."""
+    stem = _stem(namesakes[0])
+    if len(namesakes) == 1:
+        return [stem]
+    spellings: tuple[Callable[[Signature], Tokens], ...] = (
+        lambda signature: without_namespaces(_head(signature)),
+        lambda signature: (*signature.scope[-2:], signature.base),
+        _head,
+        lambda signature: without_namespaces(signature.tokens()),
+    )
+    plain = [[spell(spelling(signature)) for signature in namesakes] for spelling in spellings]
+    for names in (*plain, _by_differing_arguments(stem, namesakes)):
+        if len(set(names)) == len(names) and max(map(len, names)) <= _LONGEST_NAME:
+            return names
+    words = [_words(signature) for signature in namesakes]
+    uses = Counter(word for own in words for word in own)
+    room = max(_LONGEST_NAME - len(stem), _STEM_OF_LONG_NAME)
+    telling = [_rarest(own, uses, len(namesakes), room) for own in words]
+    if stem.endswith("…"):
+        return [stem + "…".join(own) for own in telling]
+    return [f"{stem}<{', '.join(own)}>" if own else stem for own in telling]
+
+
+def _by_differing_arguments(stem: str, namesakes: list[Signature]) -> list[str]:
+    """`reduce<…, 4, …>`: the template arguments that all share are left out."""
+    arguments = [items(without_namespaces(each.arguments or ())) for each in namesakes]
+    uses = Counter(argument for own in arguments for argument in enumerate(own))
+    names = []
+    for own in arguments:
+        shown = [
+            "…" if uses[at, item] == len(namesakes) else spell(item) for at, item in enumerate(own)
+        ]
+        names.append(f"{stem}<{re.sub('…(, …)+', '…', ', '.join(shown))}>" if any(own) else stem)
+    return names
+
+
+def _words(signature: Signature) -> list[str]:
+    text = " ".join(without_namespaces(signature.tokens()))
+    pattern = r"[^\W_]+" if len(signature.base) > _LONGEST_NAME else r"(?<![#\w])\w+(?![#\w])"
+    return list(dict.fromkeys(re.findall(pattern, text)))
+
+
+def _rarest(words: list[str], uses: Counter[str], kernels: int, room: int) -> list[str]:
+    """The words that fewest namesakes share, in their own order, as many as there is room for."""
+    chosen: set[str] = set()
+    left = room
+    for word in sorted(words, key=lambda word: (word.isdigit(), uses[word]))[:20]:
+        if uses[word] < kernels and (len(word) <= left or not chosen):
+            chosen.add(word)
+            left -= len(word) + 2
+            if uses[word] == 1:
+                break
+    return [
+        word if len(word) <= room + 8 else "…" + word[-room:] for word in words if word in chosen
+    ]

@@ -95,7 +95,7 @@ PROFILE_TABLES: Mapping[str, Columns] = {
         "kernel": TEXT,
         "launches": INT,  # that were sampled
         "samples": REAL,  # per launch, each instruction counted once
-        "cycles_per_sample": REAL,  # the interval divided by the number of sampling passes
+        "cycles_per_sample": REAL,  # cycles of one multiprocessor: the interval over the passes
     },
     "sass": {
         "kernel": TEXT,

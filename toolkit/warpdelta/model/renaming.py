@@ -1,0 +1,38 @@
+"""Kernels under other names, in every table of a profile."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from warpdelta.model.errors import InputError
+from warpdelta.model.names import short_names
+from warpdelta.model.profile_data import ProfileData
+
+
+def rename_kernels(profile: ProfileData, mapping: Mapping[str, str]) -> ProfileData:
+    """A copy with each full name in `mapping` replaced. Names that it lacks are left alone."""
+    names = {name: mapping.get(name, name) for name in profile.kernels["kernel"]}
+    owners: dict[str, str] = {}
+    for old, new in names.items():
+        if owners.setdefault(new, old) != old:
+            raise InputError(
+                f"In {profile.label}, {owners[new]} and {old} would both be named {new}. "
+                "Pair each kernel with one other only."
+            )
+    tables = {
+        name: table.assign(kernel=_renamed(table["kernel"], mapping))
+        if "kernel" in table and not table.empty
+        else table
+        for name, table in profile.tables().items()
+    }
+    tables["kernels"] = tables["kernels"].assign(name=list(short_names(owners).values()))
+    return ProfileData(meta=profile.meta, **tables)
+
+
+def _renamed(column: pd.Series, mapping: Mapping[str, str]) -> pd.Series:
+    labels = column.astype("category").cat
+    codes, names = pd.Index([mapping.get(name, name) for name in labels.categories]).factorize()
+    # The appended -1 keeps a missing name missing.
+    recoded = np.append(codes, -1)[labels.codes.to_numpy()]
+    return pd.Series(pd.Categorical.from_codes(recoded, pd.Index(names)), index=column.index)

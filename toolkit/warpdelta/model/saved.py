@@ -1,0 +1,180 @@
+"""The .wdprof file: a ZIP archive of one JSON manifest and a Parquet file for each table."""
+
+import io
+import json
+import os
+import re
+import secrets
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from warpdelta.model.errors import InputError
+from warpdelta.model.profile_data import Meta, ProfileData
+from warpdelta.model.schema import LABEL, PROFILE_TABLES
+
+FORMAT_VERSION = 1
+MANIFEST = "warpdelta.json"
+MAX_MANIFEST_BYTES = 16 * 2**20
+MAX_UNPACKED_BYTES = 4 * 2**30
+MAX_CELLS = 500_000_000
+
+_META_TYPES: dict[str, type | tuple[type, ...]] = {
+    "label": str,
+    "tools": dict,
+    "parameters": dict,
+    "files": list,
+    "notes": list,
+    **dict.fromkeys(("device", "arch", "timer", "interleave_id", "recorded"), (str, type(None))),
+}
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    pa.ArrowException,
+    EOFError,
+    KeyError,
+    OSError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
+
+
+def save_profile(profile: ProfileData, path: str | os.PathLike[str]) -> None:
+    """Writes the whole file or, on any failure, leaves what was there."""
+    target = Path(path).expanduser()
+    tables = {
+        name: table
+        for name, table in profile.tables().items()
+        if not table.empty or len(table.columns) > len(PROFILE_TABLES[name])
+    }
+    manifest = {"version": FORMAT_VERSION, "meta": _plain(profile.meta), "tables": list(tables)}
+    draft = target.parent / f".warpdelta-{secrets.token_hex(8)}.part"
+    try:
+        with draft.open("xb") as file:
+            with zipfile.ZipFile(file, "w") as archive:
+                # A ZipInfo has a fixed date, so equal profiles give equal files.
+                archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest, indent=1))
+                for name, table in tables.items():
+                    archive.writestr(zipfile.ZipInfo(f"{name}.parquet"), _to_parquet(table))
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(
+            f"{target}: cannot be written ({error.strerror}). Choose another path."
+        ) from error
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def open_profile(path: str | os.PathLike[str]) -> ProfileData:
+    """Tables and columns that the file lacks open empty."""
+    source = Path(path).expanduser()
+    try:
+        file = source.open("rb")
+    except OSError as error:
+        raise InputError(f"{source}: cannot be opened ({error.strerror}).") from error
+    try:
+        with file, zipfile.ZipFile(file) as archive:
+            manifest = _read_manifest(archive, source)
+            names = [name for name in manifest["tables"] if name in PROFILE_TABLES]
+            tables = _read_tables(archive, names, source)
+        return ProfileData(meta=cast(Meta, manifest["meta"]), **tables)
+    except InputError:
+        raise
+    except _DAMAGE as error:
+        raise InputError(
+            f"{source}: this saved profile is cut short or damaged. Copy or save it again."
+        ) from error
+
+
+def _plain(value: Any) -> Any:
+    """The value as JSON can hold it, with `~` for the home folder."""
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {_plain(str(key)): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if value is None or isinstance(value, int | float):
+        return value
+    home = Path.home()
+    if home == home.parent:
+        return str(value)
+    return re.sub(rf"(?<![\w/\\]){re.escape(str(home))}(?![\w.-])", "~", str(value))
+
+
+def _to_parquet(table: pd.DataFrame) -> bytes:
+    arrow = pa.Table.from_pandas(table, preserve_index=False).replace_schema_metadata()
+    times = [name for name in ("launch", "start_ns") if name in arrow.column_names]
+    file = io.BytesIO()
+    pq.write_table(
+        arrow,
+        file,
+        compression="zstd",
+        compression_level=9,
+        use_dictionary=[name for name in arrow.column_names if name not in times],
+        column_encoding=dict.fromkeys(times, "DELTA_BINARY_PACKED") or None,
+        store_schema=False,
+        write_statistics=False,
+    )
+    return file.getvalue()
+
+
+def _read_manifest(archive: zipfile.ZipFile, source: Path) -> dict[str, Any]:
+    if MANIFEST not in archive.namelist():
+        raise InputError(
+            f"{source}: is a ZIP archive or a spreadsheet, not a saved profile. "
+            "Unpack it, or save it as CSV."
+        )
+    packed = sum(member.file_size for member in archive.infolist())
+    if archive.getinfo(MANIFEST).file_size > MAX_MANIFEST_BYTES or packed > MAX_UNPACKED_BYTES:
+        raise _too_large(source)
+    manifest: dict[str, Any] = json.loads(archive.read(MANIFEST))
+    if manifest["version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{source}: was saved by a newer warpdelta (format version {manifest['version']}; "
+            f"this one reads up to {FORMAT_VERSION}). Upgrade warpdelta to open it."
+        )
+    for key, value in dict(manifest["meta"]).items():
+        if not isinstance(value, _META_TYPES.get(key, object)):
+            raise TypeError(key)
+    return manifest
+
+
+def _read_tables(
+    archive: zipfile.ZipFile, names: list[str], source: Path
+) -> dict[str, pd.DataFrame]:
+    files = {name: pa.py_buffer(archive.read(f"{name}.parquet")) for name in dict.fromkeys(names)}
+    footers = {name: pq.read_metadata(pa.BufferReader(file)) for name, file in files.items()}
+    cells = sum(footer.num_rows * footer.num_columns for footer in footers.values())
+    unpacked = sum(
+        footer.row_group(index).total_byte_size
+        for footer in footers.values()
+        for index in range(footer.num_row_groups)
+    )
+    if cells > MAX_CELLS or unpacked > MAX_UNPACKED_BYTES:
+        raise _too_large(source)
+    types = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+    tables = {}
+    for name, file in files.items():
+        stored = footers[name].schema.names
+        labels = [column for column in stored if PROFILE_TABLES[name].get(column) == LABEL]
+        arrow = pq.ParquetFile(pa.BufferReader(file), read_dictionary=labels).read()
+        tables[name] = arrow.to_pandas(types_mapper=types.get, ignore_metadata=True)
+    return tables
+
+
+def _too_large(source: Path) -> InputError:
+    return InputError(
+        f"{source}: unpacks to more than the limit for a saved profile "
+        f"({MAX_UNPACKED_BYTES // 2**30} GiB or {MAX_CELLS:,} values). Record a shorter run."
+    )

@@ -1,0 +1,177 @@
+"""The rows under a CSV header, parsed by Arrow, with none lost in silence."""
+
+import csv
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from warpdelta.readers.refusals import damaged, quote
+
+DELIMITERS = (",", ";", "\t")
+
+_LABELS = pa.dictionary(pa.int32(), pa.string())
+# A line of a log has fewer fields than this; a damaged row mostly has more.
+_FIELDS_OF_A_ROW = 5
+
+
+@dataclass(frozen=True)
+class Header:
+    fields: tuple[str, ...]
+    delimiter: str
+    start: int  # of the header's line, in characters
+    end: int
+
+    def find(self, *names: str) -> int | None:
+        """The position of the first of these columns that is there."""
+        folded = [field.casefold() for field in self.fields]
+        return next((folded.index(n.casefold()) for n in names if n.casefold() in folded), None)
+
+
+def split_line(line: str, delimiter: str) -> list[str]:
+    try:
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:
+        return [line]
+
+
+def read_rows(
+    blocks: Iterable[str], header: Header, columns: Sequence[int], path: Path, *, repeated: bool
+) -> pa.Table:
+    """These columns as text, named by their positions, without blank rows and lines of a log.
+
+    Rows may be shorter than the header if they have all the columns asked for. `repeated` says
+    that cells mostly repeat, and stores them as dictionaries.
+    """
+    reader = _BlockReader(header, sorted(set(columns)), path, _LABELS if repeated else pa.string())
+    tables = [table for block in _whole_rows(blocks, path) for table in reader.read(block)]
+    table = pa.concat_tables(tables) if tables else reader.schema.empty_table()
+    return table.unify_dictionaries().combine_chunks()
+
+
+def text_column(table: pa.Table, position: int | None) -> pd.Categorical:
+    """A column without the spaces around its cells; all blank if the file does not have it."""
+    if position is None:
+        return labelled(np.zeros(table.num_rows, np.int8), [""])
+    encoded = table[str(position)].combine_chunks().dictionary_encode()
+    return labelled(
+        encoded.indices.to_numpy(), pc.utf8_trim_whitespace(encoded.dictionary).to_pylist()
+    )
+
+
+def labelled(codes: Any, labels: Sequence[str | None]) -> pd.Categorical:
+    """A categorical from labels that may repeat or be missing."""
+    recoded, distinct = pd.factorize(np.array(labels, object))
+    return pd.Categorical.from_codes(
+        recoded.astype(np.int32)[codes], pd.Index(distinct), validate=False
+    )
+
+
+def _whole_rows(blocks: Iterable[str], path: Path) -> Iterator[bytes]:
+    """Blocks that do not end inside a quoted cell."""
+    held = b""
+    for text in blocks:
+        block, held = held + text.encode(), b""
+        if _odd_quotes(block):
+            start = len(block)
+            for _ in range(100):
+                end, start = start, block.rfind(b"\n", 0, max(0, start - 1)) + 1
+                if _odd_quotes(block[start:end]):
+                    block, held = block[:start], block[start:]
+                    break
+        yield block
+    if held.startswith(b'"') or held[:1].isdigit() or (held and not held.endswith(b"\n")):
+        raise damaged(path, "a row ends inside a quoted cell")
+    yield held.replace(b'"', b"")
+
+
+def _odd_quotes(block: bytes) -> bool:
+    return bool(np.count_nonzero(np.frombuffer(block, np.uint8) == ord('"')) % 2)
+
+
+class _BlockReader:
+    """Arrow takes rows of one width only, so rows of each other width are read again apart."""
+
+    def __init__(self, header: Header, columns: list[int], path: Path, cell: pa.DataType) -> None:
+        self.schema = pa.schema([(str(column), cell) for column in columns])
+        self._header, self._path = header, path
+        self._least_width = columns[-1] + 1
+        self._usual_width = 0
+
+    def read(self, block: bytes) -> Iterator[pa.Table]:
+        if not block.strip():
+            return
+        self._usual_width = self._usual_width or self._commonest_width(block)
+        others: dict[int, list[str]] = defaultdict(list)
+        yield self._parse(block, self._usual_width, others)
+        unfinished = block[block.rfind(b"\n") + 1 :].decode()
+        for width, rows in others.items():
+            cut = width < self._usual_width and rows[-1] == unfinished
+            if cut or width < self._least_width:
+                self._check_short(rows, width, cut=cut)
+                continue
+            if width > len(self._header.fields):
+                self._check_long(rows)
+            yield self._parse("\n".join(rows).encode() + b"\n", width, None)
+
+    def _commonest_width(self, block: bytes) -> int:
+        lines = islice(block[: 2**15].decode(errors="replace").split("\n"), 50)
+        widths = Counter(len(split_line(line, self._header.delimiter)) for line in lines)
+        return max(
+            range(len(self._header.fields), self._least_width - 1, -1), key=widths.__getitem__
+        )
+
+    def _parse(self, block: bytes, width: int, others: dict[int, list[str]] | None) -> pa.Table:
+        def set_aside(row: Any) -> str:
+            if others is None:
+                return "error"
+            others[row.actual_columns].append(row.text)
+            return "skip"
+
+        try:
+            return pyarrow.csv.read_csv(
+                pa.BufferReader(block),
+                pyarrow.csv.ReadOptions(
+                    use_threads=False,
+                    block_size=len(block) + 1,
+                    column_names=[str(column) for column in range(width)],
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self._header.delimiter,
+                    newlines_in_values=True,
+                    invalid_row_handler=set_aside,
+                ),
+                pyarrow.csv.ConvertOptions(
+                    check_utf8=False, column_types=self.schema, include_columns=self.schema.names
+                ),
+            )
+        except pa.ArrowInvalid as error:
+            raise damaged(self._path, "its rows do not parse as CSV") from error
+
+    def _check_short(self, rows: list[str], width: int, *, cut: bool) -> None:
+        for row in rows:
+            content = row.strip(f' "{self._header.delimiter}')
+            if row.startswith("==") or not (content or cut):
+                continue
+            if cut or row.startswith('"') or content[:1].isdigit() or width >= _FIELDS_OF_A_ROW:
+                raise damaged(
+                    self._path,
+                    f"the row {quote(row)} has {width} of {len(self._header.fields)} columns",
+                )
+
+    def _check_long(self, rows: list[str]) -> None:
+        expected = len(self._header.fields)
+        for row in rows:
+            if any(split_line(row, self._header.delimiter)[expected:]):
+                raise damaged(
+                    self._path,
+                    f"the row {quote(row)} has more than the header's {expected} columns",
+                )

@@ -1,0 +1,153 @@
+"""Any exports of one run, as one profile."""
+
+import os
+import re
+import tempfile
+from collections.abc import Sequence
+from itertools import takewhile
+from pathlib import Path
+
+import pandas as pd
+
+from warpdelta.model.errors import InputError, ToolError, WarpdeltaError
+from warpdelta.model.profile_data import ProfileData
+from warpdelta.model.saved import open_profile
+from warpdelta.readers.join import join
+from warpdelta.readers.ncu_lines import profiles_from_source_pages
+from warpdelta.readers.ncu_report import export_pages
+from warpdelta.readers.ncu_source import SourcePage
+from warpdelta.readers.progress import showing_progress
+from warpdelta.readers.refusals import NotAnExport, NothingToRead
+from warpdelta.readers.text_file import TextFile, first_bytes
+from warpdelta.readers.text_formats import read_text
+
+_FORMAT_WORDS = re.compile(
+    r"(?:\.(?:gz|csv|tsv|txt|log|json|sqlite3?|ncu-repz?|nsys-rep|qdrep|wdprof|pt|trace"
+    r"|raw|details|source|sass|files|summary|utf16|[a-z]{2}_[A-Z]{2})"
+    r"|[._](?:cuda|nvtx)_\w*(?:sum|trace))$"
+)
+
+
+def load_files(paths: Sequence[str | os.PathLike[str]], label: str | None = None) -> ProfileData:
+    """Reads exports, reports, saved profiles or folders of them, which must be of one run."""
+    files = _files(paths)
+    parts: list[ProfileData] = []
+    pages: list[SourcePage] = []
+    read: list[Path] = []
+    passed_over: dict[Path, WarpdeltaError] = {}
+    for path, named in files.items():
+        try:
+            found = _read_file(path)
+        except (NotAnExport, ToolError) as error:
+            if named and not isinstance(error, NothingToRead):
+                raise
+            passed_over[path] = error
+            continue
+        read.append(path)
+        parts += [part for part in found if isinstance(part, ProfileData)]
+        pages += [page for page in found if isinstance(page, SourcePage)]
+    if not read:
+        raise _nothing_read(paths, passed_over)
+
+    saved = [part.label for part in parts if part.label]
+    if pages:
+        sampled = [part.metrics for part in parts if not part.sampling.empty]
+        metrics = join(
+            [ProfileData(metrics=table) for table in sampled or [pd.DataFrame()]]
+        ).metrics
+        parts += profiles_from_source_pages(pages, metrics)
+    profile = join(parts)
+    meta = profile.meta
+    meta["label"] = label or (saved[0] if saved else _label(read))
+    if not saved:
+        meta["files"] = [path.name for path in read]
+    meta["notes"] = meta["notes"] + [_note(path, error) for path, error in passed_over.items()]
+    return profile
+
+
+def _files(paths: Sequence[str | os.PathLike[str]]) -> dict[Path, bool]:
+    """Each file once, and whether the user named it or only its folder."""
+    if not paths:
+        raise InputError("No file was given. Pass one or more exports of a run, or their folder.")
+    files: dict[Path, tuple[Path, bool]] = {}
+    for given in paths:
+        path = Path(given).expanduser()
+        try:
+            if path.is_dir():
+                for file in sorted(path.iterdir()):
+                    if file.is_file() and not file.name.startswith("."):
+                        files.setdefault(file.resolve(), (file, False))
+            elif path.is_file():
+                files[path.resolve()] = (path, True)
+            elif path.exists():
+                raise InputError(
+                    f"{path}: is a pipe or a device. Save its content to a file first."
+                )
+            else:
+                raise InputError(f"{path}: there is no such file or folder. Check the path.")
+        except OSError as error:
+            raise _unreadable(path, error) from error
+    return dict(files.values())
+
+
+def _read_file(path: Path) -> list[ProfileData | SourcePage]:
+    try:
+        with showing_progress(f"Reading {path.name}"):
+            start = first_bytes(path)
+            if start.startswith(b"PK\x03\x04"):
+                return [open_profile(path)]
+            if start.startswith(b"NVR\0"):
+                found = _read_ncu_report(path)
+            else:
+                found = read_text(TextFile(path))
+    except OSError as error:
+        raise _unreadable(path, error) from error
+    for part in found:
+        if isinstance(part, ProfileData):
+            part.meta |= {"label": "", "files": [path.name]}
+    return found
+
+
+def _read_ncu_report(report: Path) -> list[ProfileData | SourcePage]:
+    with tempfile.TemporaryDirectory(prefix="warpdelta-") as folder:
+        pages = export_pages(report, Path(folder))
+        return [part for page in pages for part in read_text(TextFile(page))]
+
+
+def _unreadable(path: Path, error: OSError) -> InputError:
+    return InputError(f"{path}: cannot be read ({error.strerror}). Check its permissions and disk.")
+
+
+def _nothing_read(
+    paths: Sequence[str | os.PathLike[str]], passed_over: dict[Path, WarpdeltaError]
+) -> WarpdeltaError:
+    errors = list(passed_over.values())
+    telling = [error for error in errors if isinstance(error, ToolError | NothingToRead)]
+    if telling or len(errors) == 1:
+        return (telling or errors)[0]
+    return InputError(
+        f"{paths[0]}: none of the {len(errors)} files in this folder is an export that warpdelta "
+        "reads. Pass the folder that holds one run's exports, or load a file to see why it is not."
+    )
+
+
+def _note(path: Path, error: WarpdeltaError) -> str:
+    """Without the error's own text, which may hold paths."""
+    if isinstance(error, ToolError):
+        return f"{path.name} was passed over: Nsight is not installed, or could not open it."
+    return f"{path.name} was passed over: it holds no results that warpdelta reads."
+
+
+def _label(files: list[Path]) -> str:
+    """What the names share, without the words that only say their format."""
+    stems = []
+    for file in files:
+        stem = file.name
+        while (shorter := _FORMAT_WORDS.sub("", stem)) not in (stem, ""):
+            stem = shorter
+        stems.append(stem)
+    words = [re.split(r"(?=[._ -])", stem) for stem in stems]
+    alike = takewhile(lambda spellings: len(set(spellings)) == 1, zip(*words, strict=False))
+    shared = "".join(spellings[0] for spellings in alike)
+    folder = files[0].resolve().parent
+    return shared or (folder.name if folder != Path.home() else "") or stems[0]

@@ -1,0 +1,148 @@
+"""Nsight Compute's metrics as CSV: the details, raw and summary pages, and the GUI's exports."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from warpdelta.readers.csv_table import Header, labelled, read_rows, split_line, text_column
+from warpdelta.readers.ncu_page import LAUNCH_HEADINGS, NcuPage
+from warpdelta.readers.refusals import damaged, quote
+from warpdelta.readers.text_file import TextFile
+
+_NAME_AND_UNIT = re.compile(r"(.*?) \[([^\[\]]*)\]")
+_WHOLE_NUMBER = re.compile(r"\d[\d,.' ]*")
+
+
+def is_details_header(header: Header) -> bool:
+    """A metric a row: the details page, and the summaries of either page."""
+    needed = (("Kernel Name",), ("Metric Name",), ("Metric Value", "Average"))
+    return all(header.find(*names) is not None for names in needed)
+
+
+def is_raw_header(header: Header) -> bool:
+    """A launch a row: the raw page, and the GUI's table of several results."""
+    return (
+        header.find("ID") is not None
+        and header.find(*LAUNCH_HEADINGS["kernel"]) is not None
+        and any(map(_is_metric, header.fields))
+    )
+
+
+def read_details(text: TextFile, header: Header) -> NcuPage:
+    identity = {name: header.find(*headings) for name, headings in LAUNCH_HEADINGS.items()}
+    section, label, unit = map(header.find, ("Section Name", "Metric Name", "Metric Unit"))
+    value = header.find("Metric Value", "Average")
+    wanted = [at for at in (*identity.values(), section, label, unit, value) if at is not None]
+    summary = identity["id"] is None
+    # A summary has no ID: all that stands before the metric tells its groups of launches apart.
+    groups = list(range(min(at for at in (section, label) if at is not None))) if summary else []
+    table = read_rows(text.blocks(header.end), header, wanted + groups, text.path, repeated=True)
+
+    labels = text_column(table, label)
+    # Rows of rules have no metric, and files that were joined repeat their header.
+    rows = np.flatnonzero(~labels.isin(["", header.fields[label or 0]]))
+    keys = groups if summary else [identity[name] for name in ("process", "id", "kernel")]
+    launch = np.zeros(len(rows), np.int64)
+    for key in keys:
+        column = text_column(table, key)
+        launch = pd.factorize(launch * len(column.categories) + column.codes[rows])[0]
+    first_rows = rows[np.flatnonzero(np.diff(np.maximum.accumulate(launch), prepend=-1))]
+    launches = pd.DataFrame(
+        {name: np.asarray(text_column(table, at)[first_rows]) for name, at in identity.items()}
+    )
+    if not summary:
+        _check_ids(launches["id"], text)
+    return NcuPage(
+        launches=launches,
+        launch=launch,
+        section=text_column(table, section)[rows],
+        label=labels[rows],
+        unit=text_column(table, unit)[rows],
+        value=table[str(value)].combine_chunks().take(rows),
+    )
+
+
+def read_raw(text: TextFile, header: Header) -> NcuPage:
+    named = [at for at, heading in enumerate(header.fields) if heading]
+    table = read_rows(text.blocks(header.end), header, named, text.path, repeated=False)
+    cells = pa.concat_arrays([table[str(at)].combine_chunks() for at in named])
+    return _wide_page([header.fields[at] for at in named], cells, table.num_rows, text)
+
+
+def read_transposed(text: TextFile, header: Header) -> NcuPage:
+    """The GUI's export: a metric a row and a launch a column."""
+    lines = (line for block in text.blocks(header.start) for line in block.splitlines())
+    rows = [split_line(line, header.delimiter) for line in lines]
+    rows = [row for row in rows if row and row[0].strip()]
+    launches = max(at for at, cell in enumerate(rows[0]) if cell.strip() or not at)
+    for row in rows:
+        if len(row) <= launches or any(row[launches + 1 :]):
+            raise damaged(text.path, f"the row {quote(row[0])} does not have one value a launch")
+    cells = pa.array([cell for row in rows for cell in row[1 : launches + 1]], pa.string())
+    return _wide_page([row[0].strip() for row in rows], cells, launches, text)
+
+
+def _is_metric(heading: str) -> bool:
+    return "__" in heading or _NAME_AND_UNIT.fullmatch(heading) is not None
+
+
+def _wide_page(headings: list[str], cells: pa.Array, count: int, text: TextFile) -> NcuPage:
+    """`cells` holds `count` cells for the first heading, then as many for the next."""
+    split = [_NAME_AND_UNIT.fullmatch(heading) for heading in headings]
+    names = [match[1] if match else name for match, name in zip(split, headings, strict=True)]
+    header = Header(tuple(names), ",", 0, 0)
+    identity = {name: header.find(*wanted) for name, wanted in LAUNCH_HEADINGS.items()}
+    launches = pd.DataFrame(
+        {
+            name: [""] * count
+            if at is None
+            else pc.utf8_trim_whitespace(cells.slice(at * count, count)).to_pylist()
+            for name, at in identity.items()
+        },
+        dtype=object,
+    )
+    metrics = np.array(
+        [
+            at
+            for at, heading in enumerate(headings)
+            if at not in identity.values()
+            and (_is_metric(heading) or re.fullmatch(r"\w+_[\w.]+", heading))
+        ],
+        np.int64,
+    )
+
+    def cells_of(rows: NDArray[np.integer]) -> pa.Array:
+        return cells.take((rows[:, np.newaxis] + metrics * count).ravel())
+
+    unnumbered = (launches["id"] == "") & (launches["kernel"] == "")
+    rows = np.flatnonzero(~unnumbered & (launches["id"].str.casefold() != "id"))
+    # Each launch is in the units of the last units row above it, or else of the headings.
+    unit_rows = [
+        row for row in np.flatnonzero(unnumbered) if any(cells_of(np.array([row])).to_pylist())
+    ]
+    units = [split[at][2] if split[at] else "" for at in metrics]
+    units += [unit.strip() for unit in cells_of(np.array(unit_rows, np.int64)).to_pylist()]
+    unit_set = np.searchsorted(unit_rows, rows)
+    each_metric = np.tile(np.arange(len(metrics), dtype=np.int32), len(rows))
+
+    launches = launches.iloc[rows].reset_index(drop=True)
+    if identity["id"] is not None:
+        _check_ids(launches["id"], text)
+    return NcuPage(
+        launches=launches,
+        launch=np.repeat(np.arange(len(rows), dtype=np.int32), len(metrics)),
+        section=labelled(np.zeros(len(each_metric), np.int8), [""]),
+        label=labelled(each_metric, [names[at] for at in metrics]),
+        unit=labelled(np.repeat(unit_set * len(metrics), len(metrics)) + each_metric, units),
+        value=cells_of(rows),
+    )
+
+
+def _check_ids(ids: pd.Series, text: TextFile) -> None:
+    for launch_id in ids:
+        if not _WHOLE_NUMBER.fullmatch(launch_id):
+            raise damaged(text.path, f"a row has {quote(launch_id)} for the ID of its launch")

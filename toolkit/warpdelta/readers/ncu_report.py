@@ -1,0 +1,52 @@
+"""A .ncu-rep report, turned into CSV pages by the user's own ncu."""
+
+from pathlib import Path
+
+from warpdelta.model.errors import ToolError
+from warpdelta.readers.tools import find_tool, run_tool
+
+_ELSEWHERE = "run `ncu --import REPORT --csv --page raw > raw.csv` where it was recorded"
+_PAGES = {
+    "raw": ("--page", "raw", "--print-units", "base"),
+    "source": ("--page", "source", "--print-source", "cuda,sass"),
+    "files": ("--page", "source", "--print-source", "cuda"),
+}
+# For a kernel that was compiled without -lineinfo.
+_SASS_PAGE = ("--page", "source", "--print-source", "sass")
+
+
+def export_pages(report: Path, folder: Path) -> list[Path]:
+    """Writes NAME.raw.csv, NAME.source.csv and NAME.files.csv into `folder`.
+
+    They hold the metrics, the samples by line and instruction, and the whole source files.
+    A page that the report has nothing for is left out. With no line information at all,
+    NAME.source.csv holds the instructions alone.
+    """
+    ncu = find_tool("ncu")
+    if ncu is None:
+        raise ToolError(
+            f"{report}: opening it needs Nsight Compute's ncu, which is not on PATH. Install it "
+            f"(`conda install -c conda-forge nsight-compute`; no GPU needed), or {_ELSEWHERE}."
+        )
+    advice = (
+        "If the file is whole, use the version of Nsight Compute that recorded it, "
+        f"or {_ELSEWHERE}."
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    command: tuple[str | Path, ...] = (ncu.absolute(), "--import", report.absolute(), "--csv")
+    pages = []
+    for name, options in _PAGES.items():
+        page = folder / f"{report.stem}.{name}.csv"
+        run_tool((*command, *options), report, page, advice)
+        if name == "source" and not _has_rows(page):
+            run_tool((*command, *_SASS_PAGE), report, page, advice)
+        if name == "raw" or _has_rows(page):
+            pages.append(page)
+        else:
+            page.unlink()
+    return pages
+
+
+def _has_rows(page: Path) -> bool:
+    with page.open("rb") as lines:
+        return any(line[1:2].isdigit() and line.startswith(b'"') for line in lines)

@@ -1,0 +1,78 @@
+"""A progress bar on standard error, for loads that take more than a second."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+DELAY_S = 1.0
+
+
+class _Bar:
+    """Stays unseen, and Rich unimported, until the delay has passed."""
+
+    def __init__(self, description: str) -> None:
+        self.description = description
+        self.fraction: float | None = None
+        self.finished = threading.Event()
+
+    def show_when_due(self) -> None:
+        if self.finished.wait(DELAY_S) or (progress := _rich_progress()) is None:
+            return
+        with progress:
+            task = progress.add_task(self.description, total=None)
+            while True:
+                if self.fraction is not None:
+                    progress.update(task, total=1.0, completed=min(self.fraction, 0.99))
+                progress.refresh()
+                if self.finished.wait(0.1):
+                    return
+
+
+_current: ContextVar[_Bar | None] = ContextVar("bar", default=None)
+
+
+@contextmanager
+def showing_progress(description: str) -> Iterator[None]:
+    bar = _Bar(description)
+    token = _current.set(bar)
+    # Jupyter finds the cell to draw in from the context.
+    thread = threading.Thread(target=copy_context().run, args=(bar.show_when_due,), daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        bar.finished.set()
+        thread.join()
+        _current.reset(token)
+
+
+def report_progress(fraction: float) -> None:
+    """Until this is first called, the bar only shows that work goes on."""
+    if bar := _current.get():
+        bar.fraction = fraction
+
+
+def _rich_progress() -> "Progress | None":
+    from importlib.util import find_spec
+
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+    console = Console(stderr=True)
+    if not (find_spec("ipywidgets") if console.is_jupyter else console.is_terminal):
+        return None
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        console=console,
+        transient=True,
+        auto_refresh=False,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )

@@ -1,0 +1,31 @@
+"""The errors of the readers. Each message names the file, the cause and what to do."""
+
+from pathlib import Path
+
+from warpdelta.model.errors import InputError
+
+
+class NotAnExport(InputError):
+    """A file of no known format. In a folder it is passed over, with a note."""
+
+
+class NothingToRead(NotAnExport):
+    """An Nsight file with nothing in it for us. Beside other exports it is passed over too."""
+
+
+def damaged(path: Path, cause: str) -> InputError:
+    return InputError(
+        f"{path}: is truncated or damaged: {cause}. Copy it again, or export it again."
+    )
+
+
+def too_large(path: Path, what: str, limit: int) -> InputError:
+    size = f"{limit / 2**30:g} GiB" if limit >= 2**30 else f"{limit / 2**20:g} MiB"
+    return InputError(
+        f"{path}: {what} is past the limit of {size}. Record or export a shorter part of the run."
+    )
+
+
+def quote(text: str) -> str:
+    """A piece of the file, short and printable, for a message."""
+    return repr(text if len(text) <= 60 else text[:59] + "…")

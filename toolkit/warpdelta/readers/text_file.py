@@ -1,0 +1,112 @@
+"""A text export, gzipped or not, read in blocks so that memory does not grow with the file."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import charset_normalizer
+
+from warpdelta.readers.progress import report_progress
+from warpdelta.readers.refusals import NotAnExport, NothingToRead, damaged, too_large
+
+MAX_TEXT_BYTES = 4 * 2**30
+MAX_UNPACKED_BYTES = 2 * 2**30
+MAX_LINE_CHARS = 16 * 2**20
+
+_BLOCK = 2**21
+_SAMPLE_BYTES = 2**16
+_GZIP = b"\x1f\x8b"
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_GZIP_DAMAGE = (gzip.BadGzipFile, EOFError, zlib.error)
+
+
+def is_gzipped(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == _GZIP
+
+
+def first_bytes(path: Path) -> bytes:
+    """The start of the content, after unpacking."""
+    try:
+        with gzip.open(path) if is_gzipped(path) else path.open("rb") as file:
+            return file.read(_SAMPLE_BYTES)
+    except _GZIP_DAMAGE as error:
+        raise damaged(path, "its gzip stream does not unpack") from error
+
+
+def check_unpacked_size(path: Path) -> None:
+    """Unpacks into nothing, so that a file that is too large or damaged costs no memory."""
+    size = 0
+    try:
+        with gzip.open(path) as file:
+            while block := file.read(_BLOCK):
+                size += len(block)
+                if size > MAX_UNPACKED_BYTES:
+                    raise too_large(path, "its unpacked size", MAX_UNPACKED_BYTES)
+    except _GZIP_DAMAGE as error:
+        raise damaged(path, "its gzip stream does not unpack to the end") from error
+
+
+class TextFile:
+    """Every line ending reads as \\n, and a byte-order mark is dropped."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._encoding = _encoding(path)
+        self._gzipped = is_gzipped(path)
+        self._size = path.stat().st_size
+        if self._size > MAX_TEXT_BYTES:
+            raise too_large(path, "its size", MAX_TEXT_BYTES)
+        if self._gzipped:
+            check_unpacked_size(path)
+
+    def pieces(self) -> Iterator[str]:
+        """The text, cut anywhere."""
+        with self.path.open("rb") as packed:
+            plain = gzip.GzipFile(fileobj=packed) if self._gzipped else packed
+            with io.TextIOWrapper(plain, self._encoding, errors="replace") as text:
+                piece = text.read(_BLOCK).removeprefix("\ufeff")
+                while piece:
+                    report_progress(packed.tell() / self._size)
+                    yield piece
+                    piece = text.read(_BLOCK)
+
+    def blocks(self, skip: int = 0) -> Iterator[str]:
+        """The text after `skip` characters, cut between lines."""
+        rest = ""
+        for piece in self.pieces():
+            piece, skip = piece[skip:], max(0, skip - len(piece))
+            end = piece.rfind("\n") + 1
+            if end:
+                yield rest + piece[:end]
+                rest = ""
+            rest += piece[end:]
+            if len(rest) > MAX_LINE_CHARS:
+                raise too_large(self.path, "the length of one line", MAX_LINE_CHARS)
+        if rest:
+            yield rest
+
+    def lines(self) -> Iterator[str]:
+        for block in self.blocks():
+            yield from block.removesuffix("\n").split("\n")
+
+
+def _encoding(path: Path) -> str:
+    sample = first_bytes(path)
+    if not sample.strip(b"\xef\xbb\xbf\xff\xfe \t\r\n") and len(sample) < _SAMPLE_BYTES:
+        raise NothingToRead(f"{path}: is empty. Check that the command that wrote it succeeded.")
+    # An even cut at a line break splits no character in any of these encodings.
+    end = sample.rfind(b"\n") if len(sample) == _SAMPLE_BYTES else -1
+    guess = charset_normalizer.from_bytes(
+        sample[: end + end % 2] if end > 0 else sample,
+        cp_isolation=_ENCODINGS,
+        preemptive_behaviour=False,
+    ).best()
+    if guess is None or "\0" in str(guess):
+        raise NotAnExport(
+            f"{path}: is a binary file of no known format. "
+            "Load a report or an export of Nsight Compute, Nsight Systems or PyTorch."
+        )
+    return guess.encoding
