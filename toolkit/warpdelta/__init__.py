@@ -1,6 +1,22 @@
 """I changed a kernel. Is it faster, by how much, why, and is the result the same?"""
 
-from warpdelta.api.data_folder import data_folder
+from warpdelta.api.comparison import Comparison, compare
+from warpdelta.api.examples import data_folder, example
+from warpdelta.api.live import measure, record
+from warpdelta.api.profile import Profile, load
+from warpdelta.capture.nvtx_injection import reserve_nvtx as _reserve_nvtx
 from warpdelta.model.errors import WarpdeltaError
 
-__all__ = ["WarpdeltaError", "data_folder"]
+__all__ = [
+    "Comparison",
+    "Profile",
+    "WarpdeltaError",
+    "compare",
+    "data_folder",
+    "example",
+    "load",
+    "measure",
+    "record",
+]
+
+_reserve_nvtx()

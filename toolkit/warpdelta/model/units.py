@@ -1,6 +1,7 @@
 """Numbers as people read them."""
 
 import math
+from collections.abc import Sequence
 
 _TIME_UNITS = ((1e9, "s"), (1e6, "ms"), (1e3, "µs"), (1.0, "ns"))
 _COUNT_UNITS = ((1e12, " T"), (1e9, " G"), (1e6, " M"), (1e3, " k"), (1.0, ""))
@@ -41,6 +42,12 @@ def format_interval(ratio_low: float, ratio_high: float) -> str:
     if math.isnan(ratio_low):
         return MISSING
     return f"{format_change(ratio_low)} to {format_change(ratio_high)}"
+
+
+def format_list(items: Sequence[str], separator: str = ", ", most: int = 3) -> str:
+    """The first few items, and how many more there are."""
+    rest = len(items) - most
+    return separator.join(items[:most]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def _unit(value: float, units: tuple[tuple[float, str], ...]) -> tuple[float, str]:

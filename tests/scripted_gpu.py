@@ -1,0 +1,48 @@
+"""A tracer whose clock and kernels a test scripts, so that the logic around CUPTI needs no GPU."""
+
+from contextlib import contextmanager
+
+from warpdelta.capture.conditions import Conditions
+from warpdelta.capture.records import ApiCall, Kernel, RangeStart, Records, Transfer
+
+
+class ScriptedGpu:
+    def __init__(self):
+        self.clock = 1_700_000_000_000_000_001  # more digits than a float holds
+        self.busy_until = 0
+        self.records = Records()
+        self.tracer, self.conditions = self, Conditions()
+
+    def now(self):
+        self.clock += 10
+        return self.clock
+
+    def synchronize(self):
+        self.clock = max(self.clock, self.busy_until) + 10
+
+    def collect(self):
+        return self.records
+
+    def finish(self):
+        return self.records, {"device": "Scripted GPU", "arch": "sm_90", "timer": "cupti"}
+
+    def launch(self, name, duration, thread=1):
+        shape = (4, 1, 1), (64, 2, 1)
+        self.records.kernels.append(Kernel(*self._issue(duration, thread), name, *shape, 32, 0, 0))
+
+    def copy(self, duration):
+        self.records.transfers.append(Transfer(*self._issue(duration, 1), "host_to_device", 64))
+
+    @contextmanager
+    def range(self, name):
+        marker = len(self.records.range_starts)
+        self.records.range_starts[marker] = RangeStart(name, 1, self.now())
+        yield
+        self.records.range_ends[marker] = self.now()
+
+    def _issue(self, duration, thread):
+        correlation = len(self.records.api_calls)
+        self.records.api_calls[correlation] = ApiCall(thread, self.now(), self.now())
+        start = max(self.clock + 1000, self.busy_until)
+        self.busy_until = start + round(duration)
+        return correlation, start, round(duration), 0, 7

@@ -1,0 +1,3 @@
+from warpdelta.cli.main import main
+
+main()

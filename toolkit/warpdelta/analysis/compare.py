@@ -1,0 +1,92 @@
+"""Profiles in, a comparison's tables out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from warpdelta.analysis.comparison_data import COMPARISON_TABLES, ComparisonData
+from warpdelta.analysis.findings import find_all
+from warpdelta.analysis.findings.evidence import Evidence
+from warpdelta.analysis.lines import compare_lines
+from warpdelta.analysis.matching import match_sides
+from warpdelta.analysis.outputs import compare_outputs
+from warpdelta.analysis.resources import compare_resources
+from warpdelta.analysis.runs import merge_runs, split_runs
+from warpdelta.analysis.samples import run_samples
+from warpdelta.analysis.stalls import compare_stalls
+from warpdelta.analysis.timing import Pairing, compare_kernels, compare_ranges, compare_total
+from warpdelta.model.errors import InputError
+from warpdelta.model.names import short_names
+from warpdelta.model.profile_data import ProfileData
+from warpdelta.model.schema import conform
+
+
+def compare_profiles(
+    sides: Sequence[Sequence[ProfileData]],
+    floor: float | None = None,
+    pairs: Mapping[str, str] | None = None,
+) -> ComparisonData:
+    """Each later side against the first. A side is the runs of one variant."""
+    if len(sides) < 2 or not all(sides):
+        raise InputError("A comparison needs a baseline and a candidate, each with a run or more.")
+    if floor is not None and not 0 <= floor < 1:
+        raise InputError(f"The floor is a fraction, such as 0.01 for 1%, and cannot be {floor}.")
+    sides = match_sides(sides, pairs or {})
+    profiles = _labelled([merge_runs(side) for side in sides])
+    samples = [[run_samples(run) for part in side for run in split_runs(part)] for side in sides]
+    names = short_names(dict.fromkeys(k for p in profiles for k in p.kernels["kernel"]))
+    baseline, *candidates = profiles
+    results = []
+    for candidate, after in zip(candidates, samples[1:], strict=True):
+        together = baseline.meta["interleave_id"]
+        interleaved = together is not None and together == candidate.meta["interleave_id"]
+        pairing = Pairing(samples[0], after, interleaved, floor, len(candidates))
+        results.append(_compare_pair(baseline, candidate, pairing, names))
+    return ComparisonData(
+        profiles={profile.label: profile for profile in profiles},
+        **{
+            name: pd.concat([tables[name] for tables in results], ignore_index=True)
+            for name in COMPARISON_TABLES
+        },
+    )
+
+
+def _compare_pair(
+    before: ProfileData, after: ProfileData, pairing: Pairing, names: dict[str, str]
+) -> dict[str, pd.DataFrame]:
+    def finished(name: str, table: pd.DataFrame) -> pd.DataFrame:
+        return conform(table.assign(candidate=after.label), COMPARISON_TABLES[name])
+
+    timing = finished("timing", compare_kernels(pairing))
+    timing["name"] = timing["kernel"].map(names).astype("string")
+    tables = {
+        "timing": timing,
+        "ranges": finished("ranges", compare_ranges(pairing)),
+        "total": finished("total", compare_total(pairing, timing)),
+        "stalls": finished("stalls", compare_stalls(before, after)),
+        "lines": finished("lines", compare_lines(before, after)),
+        "resources": finished("resources", compare_resources(before, after)),
+    }
+    output = compare_outputs(before, after)
+    evidence = Evidence(before=before, after=after, names=names, output=output, **tables)
+    return tables | {
+        "outputs": finished("outputs", pd.DataFrame([output])),
+        "findings": finished("findings", find_all(evidence)),
+    }
+
+
+def _labelled(profiles: list[ProfileData]) -> list[ProfileData]:
+    """The profiles under labels that tell them apart."""
+    labels = [profile.label for profile in profiles]
+    if len(labels) == 2 and labels[0] == labels[1]:
+        labels = ["before", "after"]
+    for place, label in enumerate(labels):
+        while label in labels[:place]:
+            label = labels[place] = f"{label} ({place + 1})"
+    return [
+        profile
+        if profile.label == label
+        else replace(profile, meta=profile.meta | {"label": label})
+        for profile, label in zip(profiles, labels, strict=True)
+    ]

@@ -1,0 +1,61 @@
+"""What a rule looks at, and what it gives back."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+import pandas as pd
+
+from warpdelta.analysis.outputs import OutputVerdict
+from warpdelta.model.profile_data import ProfileData
+
+# A rule speaks of this many kernels at most: the tables have the rest.
+MOST_KERNELS = 3
+
+
+class Rank(IntEnum):
+    """Findings are listed in this order."""
+
+    INVALIDATES = 0  # the timing may mean nothing
+    QUALIFIES = 1
+    EXPLAINS = 2
+    NOTE = 3
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    rank: Rank
+    text: str
+    kernel: str | None = None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The comparison's tables for one candidate."""
+
+    before: ProfileData
+    after: ProfileData
+    names: dict[str, str]  # each kernel's short name
+    timing: pd.DataFrame
+    ranges: pd.DataFrame
+    total: pd.DataFrame
+    stalls: pd.DataFrame
+    lines: pd.DataFrame
+    resources: pd.DataFrame
+    output: OutputVerdict
+
+    def with_verdict(self, *verdicts: str) -> list[str]:
+        """The kernels with one of these verdicts, the largest change in time first."""
+        chosen = self.timing[self.timing["verdict"].isin(verdicts)]
+        return list(chosen.sort_values("change_ns", key=abs, ascending=False)["kernel"])
+
+    @cached_property
+    def by_kernel(self) -> pd.DataFrame:
+        return self.timing.set_index("kernel")
+
+    def by_importance(self, kernels: pd.Series) -> list[str]:
+        """These kernels, those whose time changed first."""
+        present = dict.fromkeys(kernels)
+        ranked = [*self.with_verdict("faster", "slower"), *self.with_verdict("unsure"), *present]
+        return [kernel for kernel in dict.fromkeys(ranked) if kernel in present]

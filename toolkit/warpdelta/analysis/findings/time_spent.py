@@ -1,0 +1,45 @@
+"""Rules about where the time went."""
+
+from collections.abc import Iterator
+
+from warpdelta.analysis.findings.evidence import MOST_KERNELS, Evidence, Finding, Rank
+from warpdelta.analysis.verdicts import SEPARATE_RUNS_FLOOR
+from warpdelta.model.units import format_change, format_list, format_time
+
+
+def cost_moved(evidence: Evidence) -> Iterator[Finding]:
+    gains, losses = evidence.with_verdict("faster"), evidence.with_verdict("slower")
+    if not (gains and losses):
+        return
+    change = evidence.by_kernel["before_launches"] * (
+        evidence.by_kernel["after_ns"] - evidence.by_kernel["before_ns"]
+    )
+    saved, lost = -change[gains].sum(), change[losses].sum()
+    gainers, losers = (format_list([evidence.names[k] for k in side]) for side in (gains, losses))
+    text = (
+        f"Cost moved between kernels: {format_time(saved)} saved in {gainers}, "
+        f"{format_time(lost)} lost in {losers}. Among them, that is a net "
+        f"{'gain' if saved >= lost else 'loss'} of {format_time(abs(saved - lost))} "
+        f"a {evidence.total['per'].iloc[0]}."
+    )
+    yield Finding("cost_moved", Rank.QUALIFIES, text)
+
+
+def host_slower(evidence: Evidence) -> Iterator[Finding]:
+    ranges = evidence.ranges.assign(growth=lambda table: table["after_ns"] - table["before_ns"])
+    gpu = ranges[ranges["clock"] == "gpu"].set_index("range")
+    if gpu.empty:
+        return
+    host = ranges[(ranges["clock"] == "host") & (ranges["verdict"] == "slower")]
+    # A host's clock is noisier than a GPU's, however well the rounds were paired.
+    host = host[host["ratio"] > 1 + SEPARATE_RUNS_FLOOR]
+    # A host that waits for the GPU grows with it, and that is the GPU's doing.
+    host = host[gpu["growth"].reindex(host["range"]).fillna(0).to_numpy() < host["growth"] / 2]
+    host = host[~host["range"].isin(gpu.index[gpu["verdict"] == "slower"])]
+    for row in host.nlargest(MOST_KERNELS, "growth").to_dict("records"):
+        text = (
+            f"Range {row['range']} takes longer on the host ({format_time(row['before_ns'])} → "
+            f"{format_time(row['after_ns'])}, {format_change(row['ratio'])}) but not on the GPU: "
+            "look at the CPU code in it."
+        )
+        yield Finding("host_slower", Rank.QUALIFIES, text)

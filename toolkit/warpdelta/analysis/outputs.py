@@ -1,0 +1,57 @@
+"""Is the result the same: from the digests and checks that the two profiles hold."""
+
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from warpdelta.model.profile_data import ProfileData
+from warpdelta.model.units import format_list
+
+
+class OutputVerdict(NamedTuple):
+    verdict: str  # same, within_tolerance, differs or not_checked
+    text: str
+
+
+def compare_outputs(before: ProfileData, after: ProfileData) -> OutputVerdict:
+    if before.outputs.empty or after.outputs.empty:
+        return OutputVerdict("not_checked", "The results were not checked.")
+    old, new = (_by_name(profile.outputs) for profile in (before, after))
+    found = {name: _mismatch(old.get(name), new.get(name)) for name in old | new}
+    wrong = [
+        f"{name} {detail}" for name, (verdict, detail) in found.items() if verdict == "differs"
+    ]
+    if wrong:
+        return OutputVerdict("differs", f"The results differ: {format_list(wrong, '; ')}.")
+    close = [f"{name} {detail}" for name, (verdict, detail) in found.items() if verdict != "same"]
+    if close:
+        text = f"The results differ within the tolerance: {format_list(close, '; ')}."
+        return OutputVerdict("within_tolerance", text)
+    values = int(before.outputs["count"].sum())
+    names = format_list(list(old), most=5)
+    return OutputVerdict("same", f"The results are identical ({names}: {values:,} entries).")
+
+
+def _by_name(outputs: pd.DataFrame) -> dict[str, dict[Any, Any]]:
+    known = outputs.astype(object).where(outputs.notna(), None)
+    return {row["name"]: row for row in known.to_dict("records")}
+
+
+def _mismatch(old: dict[Any, Any] | None, new: dict[Any, Any] | None) -> tuple[str, str]:
+    if old is None or new is None:
+        return "differs", f"comes only from the {'baseline' if old else 'candidate'}"
+    if old["ordered_digest"] == new["ordered_digest"]:
+        return "same", ""
+    for checked, against in ((new, old), (old, new)):
+        if checked["baseline_digest"] == against["ordered_digest"]:
+            verdicts = {"none": "same", "within_tolerance": "within_tolerance"}
+            return verdicts.get(checked["mismatch"], "differs"), checked["detail"]
+    if old["baseline_digest"] == new["baseline_digest"] and (
+        old["mismatch"] == new["mismatch"] == "within_tolerance"
+    ):
+        return "within_tolerance", f"is within it of {old['baseline']} on both sides"
+    if old["count"] != new["count"]:
+        return "differs", f"has {new['count']:,} entries against {old['count']:,}"
+    if old["unordered_digest"] == new["unordered_digest"]:
+        return "differs", "has the same values in another order"
+    return "differs", "has other values"

@@ -1,0 +1,188 @@
+"""Means of durations, and the ratio of two of them with its uncertainty.
+
+The ratio is tested on the log scale with Student's t and Welch's degrees of freedom. Trimmed
+means take their variance from the winsorised values (Yuen's method). All of it assumes that
+the noise of one measurement says nothing about the next, so slow drift has to be cancelled by
+pairing or allowed for by a floor.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+Reals: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.int64]
+
+TRIMMED_SHARE = 0.1
+FEWEST_TO_TRIM = 5
+
+
+@dataclass(frozen=True)
+class Strata:
+    """Groups of measurements that should be alike. Each array has one entry for each group."""
+
+    counts: Reals
+    means: Reals
+    variances: Reals  # of the means; NaN for a group of one
+    freedom: Reals
+
+
+@dataclass(frozen=True)
+class Mean:
+    value: float
+    variance: float  # NaN where the noise is unknown
+    freedom: float
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """`after / before`, with the standard error of its logarithm."""
+
+    before: float
+    after: float
+    error: float = math.nan
+    freedom: float = math.nan
+
+    @property
+    def value(self) -> float:
+        return self.after / self.before if self.before > 0 else math.nan
+
+    def half_width(self, confidence: float = 0.95) -> float:
+        """Half the interval's width on the log scale; NaN where there is no interval."""
+        return float(special.stdtrit(self.freedom, (1 + confidence) / 2)) * self.error
+
+    def interval(self, confidence: float = 0.95) -> tuple[float, float]:
+        spread = math.exp(min(self.half_width(confidence), 700))
+        return self.value / spread, self.value * spread
+
+    def errors_from_one(self) -> float:
+        """How many standard errors the ratio lies from no change."""
+        if math.isnan(self.error):
+            return math.nan
+        change = abs(math.log(self.value))
+        return change / self.error if self.error else math.inf if change else 0.0
+
+    def p_value(self) -> float:
+        return 2 * float(special.stdtr(self.freedom, -self.errors_from_one()))
+
+
+def stratify(values: Reals, groups: Integers, *, trim: bool) -> tuple[Strata, Reals]:
+    """Each group's mean, and each value's residual, whose squares sum to its group's variance.
+
+    `groups` numbers the groups from 0 without gaps.
+    """
+    counts = np.bincount(groups)
+    cut = np.zeros_like(counts)
+    low = high = np.zeros(len(counts))
+    if trim:
+        cut = np.maximum((TRIMMED_SHARE * counts).astype(int), counts >= FEWEST_TO_TRIM)
+        ordered = values[np.lexsort((values, groups))]
+        ends = np.cumsum(counts)
+        low, high = ordered[ends - counts + cut], ordered[ends - 1 - cut]
+        values = np.clip(values, low[groups], high[groups])
+    kept = counts - 2 * cut
+    sums = np.bincount(groups, values)
+    scale = np.sqrt(np.where(kept > 1, kept * (kept - 1.0), np.nan))
+    residuals = (values - (sums / counts)[groups]) / scale[groups]
+    strata = Strata(
+        counts=counts.astype(float),
+        means=(sums - cut * (low + high)) / kept,
+        variances=np.bincount(groups, residuals**2).astype(float),
+        freedom=kept - 1.0,
+    )
+    return strata, residuals
+
+
+def weighted_sum(strata: Strata, weights: Reals) -> Mean:
+    """The weighted sum of the means. A group of one borrows the others' relative noise."""
+    parts = weights * strata.means
+    known = ~np.isnan(strata.variances) & (strata.means > 0)
+    value = float(parts.sum())
+    if parts[known].sum() <= value / 2:
+        return Mean(value, math.nan, math.nan)
+    freedom = strata.freedom[known]
+    relative = strata.variances[known] * strata.counts[known] / strata.means[known] ** 2
+    borrowed = np.average(relative, weights=freedom) * (parts**2 / strata.counts)[~known].sum()
+    terms = np.append(weights[known] ** 2 * strata.variances[known], borrowed)
+    return Mean(value, float(terms.sum()), _welch(terms, np.append(freedom, freedom.sum())))
+
+
+def independent_ratio(before: Mean, after: Mean) -> Ratio:
+    if before.value <= 0 or after.value <= 0:
+        return Ratio(before.value, after.value)
+    terms = np.array([side.variance / side.value**2 for side in (before, after)])
+    freedom = _welch(terms, np.array([before.freedom, after.freedom]))
+    return Ratio(before.value, after.value, math.sqrt(terms.sum()), freedom)
+
+
+def paired_ratio(before: Reals, after: Reals, *, trim: bool) -> Ratio:
+    """The ratio of two series measured in step: whatever moves both alike cancels."""
+    one_group = np.zeros(len(before), dtype=np.int64)
+    (old, old_residuals), (new, new_residuals) = (
+        stratify(values, one_group, trim=trim) for values in (before, after)
+    )
+    old_mean, new_mean = float(old.means[0]), float(new.means[0])
+    if old_mean <= 0 or new_mean <= 0:
+        return Ratio(old_mean, new_mean)
+    error = float(np.linalg.norm(new_residuals / new_mean - old_residuals / old_mean))
+    return Ratio(old_mean, new_mean, error, float(old.freedom[0]))
+
+
+def steadier(plain: Ratio, trimmed: Ratio) -> Ratio:
+    """The trimmed ratio where stray launches blur the plain one, else the plain one.
+
+    Slow launches count as time spent, not as strays, where trimming them moves the ratio by
+    more than chance would.
+    """
+    low, high = plain.interval(0.99)
+    blurred = plain.half_width() > 1.5 * trimmed.half_width()
+    return trimmed if blurred and low <= trimmed.value <= high else plain
+
+
+def move_together(before: Reals, after: Reals) -> bool:
+    """Whether two series correlate at the 0.1% level, as when both follow the same inputs."""
+    if len(before) != len(after) or len(before) < 4 or not (np.ptp(before) and np.ptp(after)):
+        return False
+    # Ranks, so that one slow first launch on both sides does not pass for a pattern.
+    ranks = [np.searchsorted(np.sort(values), values) for values in (before, after)]
+    correlation = min(float(np.asarray(np.corrcoef(ranks))[0, 1]), 1 - 1e-12)
+    freedom = len(before) - 2
+    if correlation <= 0.5:
+        return False
+    t = correlation * math.sqrt(freedom / (1 - correlation**2))
+    return bool(special.stdtr(freedom, -t) < 0.001)
+
+
+def repeat_period(values: Reals) -> int:
+    """The length of the sequence that the durations repeat, or 1 where they repeat none."""
+    count = len(values)
+    if count < 6:
+        return 1
+    # What repeats occurs at least twice, so the single largest value cannot be part of it.
+    logs = np.log1p(np.minimum(values, np.partition(values, -2)[-2]))
+    logs -= logs.mean()
+    total = float(logs @ logs)
+    size = 1 << (2 * count).bit_length()
+    echo = np.fft.irfft(np.abs(np.fft.rfft(logs, size)) ** 2, size)[: count // 2 + 2]
+    peaks = 2 + np.flatnonzero((echo[2:-1] > echo[1:-2]) & (echo[2:-1] >= echo[3:]))
+    best, least_noise = 1, total / (count - 1) / 2
+    for period in np.sort(peaks[np.argsort(-echo[peaks])[:3]]).tolist():
+        positions = np.arange(count) % period
+        explained = float((np.bincount(positions, logs) ** 2 / np.bincount(positions)).sum())
+        noise = max(total - explained, 1e-12 * total) / (count - period)
+        if noise < least_noise and (
+            special.fdtrc(period - 1, count - period, explained / (period - 1) / noise) < 1e-5
+        ):
+            best, least_noise = period, noise / 2
+    return best
+
+
+def _welch(terms: Reals, freedom: Reals) -> float:
+    """The degrees of freedom of a sum of variances."""
+    if not terms.any():
+        return float(freedom.sum())
+    return float(terms.sum() ** 2 / (terms**2 / freedom).sum())

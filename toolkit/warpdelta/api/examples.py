@@ -1,0 +1,31 @@
+"""The recordings that ship with the package."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from warpdelta.api.comparison import Comparison, compare
+from warpdelta.api.profile import Profile, load
+from warpdelta.model.errors import InputError
+
+
+def data_folder() -> Path:
+    """The folder of shipped data: inside the package in a wheel, at the root in a checkout."""
+    package = Path(__file__).resolve().parents[1]
+    packaged = package / "data"
+    return packaged if packaged.is_dir() else package.parents[1] / "data"
+
+
+def example(name: str = "seeding") -> Comparison:
+    """Compare the profiles of a shipped recording. It needs no GPU."""
+    names = sorted({path.parent.name for path in data_folder().glob("*/*.wdprof")})
+    if name not in names:
+        raise InputError(f"There is no example {name!r}. Choose from: {', '.join(names)}.")
+    # The files are numbered, the baseline first.
+    return compare(*(_recorded(path) for path in sorted((data_folder() / name).glob("*.wdprof"))))
+
+
+def _recorded(path: Path) -> Profile:
+    profile = load(path)
+    meta = profile.meta
+    note = f"This is a recording, made on an {meta['device']} on {meta['recorded']}."
+    return replace(profile, meta=meta | {"notes": [note, *meta["notes"]]})

@@ -1,0 +1,183 @@
+"""Recording and measuring code that runs in this process."""
+
+import math
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, overload
+
+from warpdelta.analysis.digests import Tolerance, checked_outputs, outputs_table
+from warpdelta.api.comparison import Comparison, compare
+from warpdelta.api.profile import FilePath, Profile
+from warpdelta.capture import device
+from warpdelta.capture.arrays import named_values, to_host
+from warpdelta.capture.first_calls import first_calls
+from warpdelta.capture.interleaving import Action, Caller, RoundTimes, Schedule, interleave
+from warpdelta.capture.records import Window
+from warpdelta.capture.session import live_session
+from warpdelta.capture.tables import build_profile
+from warpdelta.model.errors import InputError, WarpdeltaError
+from warpdelta.model.profile_data import ProfileData
+from warpdelta.readers.join import join
+from warpdelta.readers.progress import showing_progress
+
+
+@overload
+def record(code: Action, *, label: str | None = None, stalls: bool = False) -> Profile: ...
+@overload
+def record(*, label: str | None = None) -> AbstractContextManager[Profile]: ...
+def record(
+    code: Action | None = None, *, label: str | None = None, stalls: bool = False
+) -> Profile | AbstractContextManager[Profile]:
+    """Record one call of `code`, or the block of `with warpdelta.record() as profile:`.
+
+    There is no warm-up and no repeat: `measure` is for comparing. A block's profile is filled as
+    the block ends. `stalls=True` calls `code` again under ncu, in a child process.
+    """
+    if code is None:
+        if stalls:
+            raise InputError("stalls=True has to run the code again, so it needs a callable.")
+        return _recording(label or "profile")
+    _require_callable("The code to record", code)
+    name = getattr(code, "__name__", "")
+    with _recording(label or (name if name.isidentifier() else "profile")) as profile:
+        result = code()
+    profile = replace(profile, outputs=outputs_table(to_host(named_values(result))))
+    return Profile._from_data(_with_stalls(profile, code) if stalls else profile)
+
+
+def measure(
+    variants: Mapping[str, Action],
+    *,
+    setup: Action | None = None,
+    outputs: Any = None,
+    rtol: float = 0.0,
+    atol: float = 0.0,
+    cold_cache: bool = False,
+    stalls: bool | FilePath = False,
+    precision: float = 0.001,
+    budget_s: float = 2.0,
+    rounds: int | None = None,
+) -> Comparison:
+    """Check that the variants agree, then time them in turn. The first is the baseline.
+
+    setup: runs, untimed, before every call: for kernels that change their input.
+    outputs: what to check in place of the return values. Either the arrays that all variants
+        write (one, a list or a dict), or a dict with each variant's own arrays under its label,
+        or a function that turns what a variant returns into arrays.
+    rtol, atol: the tolerance for floating-point results, as in `numpy.isclose`.
+    cold_cache: empty the L2 cache before every call.
+    stalls: also run each variant under ncu, for stall reasons, source lines and occupancy. Give
+        a folder in place of True to keep ncu's CSV exports there.
+    precision, budget_s: stop when the 95% interval of each total is this narrow on either side,
+        or after this many seconds.
+    rounds: call each variant exactly this often instead.
+    """
+    _check_arguments(
+        variants, setup, rounds, rtol=rtol, atol=atol, precision=precision, budget_s=budget_s
+    )
+    with ExitStack() as stack:
+        session = stack.enter_context(live_session())
+        preparations = [setup] if setup else []
+        if cold_cache:
+            preparations.append(stack.enter_context(device.cache_flusher()))
+        call = Caller(session.tracer, preparations)
+        firsts = first_calls(call, variants, outputs)
+
+        def narrow_enough(times: RoundTimes) -> bool:
+            session.conditions.look()
+            return _widest_interval(times) <= precision
+
+        windows, stopped = interleave(call, variants, Schedule(budget_s, narrow_enough, rounds))
+        records, meta = session.finish()
+
+    baseline, together = next(iter(variants)), uuid.uuid4().hex
+    expected = firsts[baseline].results
+    profiles = []
+    for label, (first_call, results) in firsts.items():
+        parameters = {
+            "rounds": len(windows[label]),
+            "stopped_by": stopped,
+            "cold_cache": cold_cache,
+        }
+        own = meta | {"label": label, "interleave_id": together, "parameters": parameters}
+        profile = build_profile(records, windows[label], own, first_call)
+        checked = (
+            outputs_table(results)
+            if label == baseline
+            else checked_outputs(results, expected, baseline, Tolerance(rtol, atol))
+        )
+        profile = replace(profile, outputs=checked)
+        if stalls:
+            keep_in = None if stalls is True else Path(stalls)
+            profile = _with_stalls(profile, variants[label], setup, cold_cache, keep_in)
+        profiles.append(Profile._from_data(profile))
+    return compare(*profiles)
+
+
+@contextmanager
+def _recording(label: str) -> Iterator[Profile]:
+    profile = Profile()
+    with live_session() as session:
+        start = session.tracer.now()
+        yield profile
+        session.tracer.synchronize()
+        window = Window(start, session.tracer.now())
+        records, meta = session.finish()
+    vars(profile).update(vars(build_profile(records, [window], meta | {"label": label})))
+
+
+def _with_stalls(
+    profile: ProfileData,
+    code: Action,
+    setup: Action | None = None,
+    cold_cache: bool = False,
+    keep_in: Path | None = None,
+) -> ProfileData:
+    """The profile joined with ncu's. Where ncu fails, the timings are kept, with a note."""
+    from warpdelta.capture.replay import replay_under_ncu
+
+    try:
+        with showing_progress(f"Profiling {profile.label} under ncu"):
+            under_ncu = replay_under_ncu(
+                profile.label, code, setup, cold_cache=cold_cache, keep_in=keep_in
+            )
+        return join([profile, under_ncu])
+    except WarpdeltaError as error:
+        notes = [*profile.meta["notes"], f"Stalls and source lines are missing: {error}"]
+        return replace(profile, meta=profile.meta | {"notes": notes})
+
+
+def _widest_interval(times: RoundTimes) -> float:
+    from warpdelta.analysis.estimates import paired
+
+    widths = (paired(times[0], candidate).half_width() for candidate in times[1:])
+    # A variant that gives the GPU nothing to do has no interval to wait for.
+    return max((width for width in widths if not math.isnan(width)), default=0.0)
+
+
+def _check_arguments(
+    variants: Mapping[str, Action], setup: Action | None, rounds: int | None, **limits: float
+) -> None:
+    if not isinstance(variants, Mapping) or len(variants) < 2:
+        raise InputError('measure needs two or more callables by name, as in {"old": f, "new": g}.')
+    for label, variant in variants.items():
+        if not isinstance(label, str):
+            raise InputError(f"A variant's label has to be a string, and {label!r} is not.")
+        _require_callable(f"Variant {label!r}", variant)
+    if setup is not None:
+        _require_callable("setup", setup)
+    if rounds is not None and not (isinstance(rounds, int) and rounds > 0):
+        raise InputError(f"rounds has to be a whole number above 0, not {rounds!r}.")
+    for name, value in limits.items():
+        if not 0 <= value < math.inf:
+            raise InputError(f"{name} has to be a finite number, 0 or more, not {value!r}.")
+
+
+def _require_callable(what: str, value: object) -> None:
+    if not callable(value):
+        raise InputError(
+            f"{what} has to be a callable, not a {type(value).__name__}: pass f, not f()."
+        )

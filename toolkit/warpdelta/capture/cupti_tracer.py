@@ -1,0 +1,163 @@
+"""Kernels, copies and NVTX ranges from CUPTI's activity records."""
+
+import ctypes
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from warpdelta.capture import device
+from warpdelta.capture.nvtx_injection import VARIABLE
+from warpdelta.capture.nvtx_libraries import (
+    PROBE_PREFIX,
+    STAND_IN_DOMAIN,
+    default_domain_rescued,
+    missing_ranges_note,
+    send_probes,
+)
+from warpdelta.capture.records import ApiCall, Kernel, RangeStart, Records, Transfer
+from warpdelta.model.errors import ToolError
+
+_BUFFER_BYTES = 8 << 20
+_KINDS = ("CONCURRENT_KERNEL", "MEMCPY", "MEMCPY2", "MEMSET", "MARKER", "DRIVER", "RUNTIME")
+_COPY_KINDS = {
+    "HTOD": "host_to_device",
+    "HTOA": "host_to_device",
+    "DTOH": "device_to_host",
+    "ATOH": "device_to_host",
+    "HTOH": "host_to_host",
+    "PTOP": "peer_to_peer",
+}
+_ONE_AT_A_TIME = threading.Lock()
+
+
+class CuptiTracer:
+    def __init__(self, cupti: Any) -> None:
+        self._cupti = cupti
+        self._records = Records()
+        self._failure: Exception | None = None
+        self._kinds = {int(cupti.ActivityKind[name]): name for name in _KINDS}
+        self.notes: list[str] = []
+
+    def now(self) -> int:
+        return int(self._cupti.get_timestamp())
+
+    def synchronize(self) -> None:
+        device.synchronize()
+
+    def collect(self) -> Records:
+        self._cupti.activity_flush_all(1)
+        if self._failure:
+            raise ToolError(
+                f"CUPTI's records could not be read ({self._failure}). The versions of "
+                "cupti-python and of the CUPTI library have to match."
+            ) from self._failure
+        dropped = ctypes.c_size_t()
+        self._cupti.activity_get_num_dropped_records(0, 0, ctypes.addressof(dropped))
+        self._records.dropped += dropped.value
+        return self._records
+
+    def check_nvtx(self) -> None:
+        """Note each library whose ranges would not arrive."""
+        probed = send_probes()
+        arrived = {start.range for start in self.collect().range_starts.values()}
+        if lost := [library for library in probed if PROBE_PREFIX + library not in arrived]:
+            self.notes.append(missing_ranges_note(lost))
+
+    def receive(self, activities: list[Any]) -> None:
+        # CUPTI calls this from C, where an exception would vanish with the records.
+        try:
+            for activity in activities:
+                self._keep(activity, self._kinds.get(activity.kind))
+        except Exception as error:
+            self._failure = error
+
+    def _keep(self, record: Any, kind: str | None) -> None:
+        records = self._records
+        if kind in ("DRIVER", "RUNTIME"):
+            call = ApiCall(record.thread_id, record.start, record.end)
+            records.api_calls[record.correlation_id] = call
+        elif kind == "MARKER":
+            self._keep_marker(record)
+        elif kind and not 0 < record.start <= record.end:
+            records.dropped += 1  # CUPTI had no room on the device for its timestamps
+        elif kind == "CONCURRENT_KERNEL":
+            records.kernels.append(
+                Kernel(
+                    *_where_and_when(record),
+                    kernel=sys.intern(record.name),
+                    grid=(record.grid_x, record.grid_y, record.grid_z),
+                    block=(record.block_x, record.block_y, record.block_z),
+                    registers=record.registers_per_thread,
+                    local_bytes=record.local_memory_per_thread,
+                    shared_bytes=record.static_shared_memory + record.dynamic_shared_memory,
+                )
+            )
+        elif kind == "MEMSET":
+            records.transfers.append(Transfer(*_where_and_when(record), "memset", record.bytes))
+        elif kind:
+            direction = self._cupti.ActivityMemcpyKind(record.copy_kind).name
+            name = _COPY_KINDS.get(direction, "device_to_device")
+            records.transfers.append(Transfer(*_where_and_when(record), name, record.bytes))
+
+    def _keep_marker(self, record: Any) -> None:
+        flags = self._cupti.ActivityFlag
+        if record.flags_ & flags.MARKER_START:
+            domain = record.domain if record.domain != STAND_IN_DOMAIN else ""
+            name = f"{domain}:{record.name}" if domain else record.name
+            start = RangeStart(name, record.object_id.pt.thread_id, record.timestamp)
+            self._records.range_starts[record.id] = start
+        elif not record.flags_ & flags.MARKER_INSTANTANEOUS:
+            self._records.range_ends[record.id] = record.timestamp
+
+
+def _where_and_when(record: Any) -> tuple[int, int, int, int, int]:
+    duration = record.end - record.start
+    return record.correlation_id, record.start, duration, record.device_id, record.stream_id
+
+
+@contextmanager
+def tracing() -> Iterator[CuptiTracer]:
+    """Record while the block runs. However it ends, the next recording can start."""
+    cupti = _load_cupti()
+    if not _ONE_AT_A_TIME.acquire(blocking=False):
+        raise ToolError("A recording is already under way in this process; they cannot be nested.")
+    with ExitStack() as stack:
+        stack.callback(_ONE_AT_A_TIME.release)
+        tracer = CuptiTracer(cupti)
+        device.synchronize()
+        _start(cupti, tracer, stack)
+        stack.enter_context(default_domain_rescued())
+        tracer.check_nvtx()
+        yield tracer
+
+
+def _start(cupti: Any, tracer: CuptiTracer, stack: ExitStack) -> None:
+    torch = sys.modules.get("torch")
+    if torch and torch.autograd._profiler_enabled():
+        raise ToolError("torch.profiler is active, and CUPTI serves one profiler at a time.")
+    try:
+        cupti.activity_register_callbacks(lambda: (_BUFFER_BYTES, 0), tracer.receive)
+        stack.callback(cupti.activity_flush_all, 1)
+        for name in _KINDS:
+            cupti.activity_enable(cupti.ActivityKind[name])
+            stack.callback(cupti.activity_disable, cupti.ActivityKind[name])
+    except cupti.cuptiError as error:
+        raise ToolError(
+            f"CUPTI would not start ({error}). It serves one profiler at a time, so recording "
+            "does not work under ncu or nsys: run the program directly."
+        ) from error
+
+
+def _load_cupti() -> Any:
+    device.require_gpu()
+    try:
+        from cuda.pathfinder import load_nvidia_dynamic_lib
+        from cupti import cupti
+
+        os.environ.setdefault(VARIABLE, load_nvidia_dynamic_lib("cupti").abs_path)
+    except (ImportError, RuntimeError) as error:
+        raise ToolError(f"Recording needs CUPTI ({error}). {device.INSTALL_ADVICE}") from error
+    return cupti

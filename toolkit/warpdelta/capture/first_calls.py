@@ -1,0 +1,71 @@
+"""Each variant's first call: its results, taken from the same starting state."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from warpdelta.capture.arrays import Arrays, named_values, overwrite, to_host
+from warpdelta.capture.interleaving import Action, Caller
+from warpdelta.capture.records import Window
+from warpdelta.model.errors import InputError
+
+
+class FirstCall(NamedTuple):
+    window: Window
+    results: Arrays
+
+
+def first_calls(call: Caller, variants: Mapping[str, Action], outputs: Any) -> dict[str, FirstCall]:
+    """`outputs` is as `warpdelta.measure` takes it."""
+    per_variant = isinstance(outputs, Mapping) and set(outputs) == set(variants)
+    if outputs is not None and not callable(outputs) and not per_variant:
+        return _in_shared_arrays(call, variants, _arrays(outputs))
+    calls = {}
+    for label, variant in variants.items():
+        result, window = call(variant)
+        if per_variant:
+            result = _arrays(outputs[label])
+        elif outputs is not None:
+            result = outputs(result)
+        calls[label] = FirstCall(window, to_host(named_values(result)))
+        call.tracer.synchronize()
+    return calls
+
+
+def _arrays(outputs: object) -> dict[str, Any]:
+    arrays = named_values(outputs)
+    if not arrays or not all(hasattr(array, "shape") for array in arrays.values()):
+        raise InputError(
+            "outputs= takes the arrays that the variants write (one, a list or a dict), or a "
+            "function that turns what a variant returns into arrays."
+        )
+    return arrays
+
+
+def _in_shared_arrays(
+    call: Caller, variants: Mapping[str, Action], arrays: dict[str, Any]
+) -> dict[str, FirstCall]:
+    """A variant that writes nothing must not pass on what the one before it left there."""
+
+    def run(variant: Action, start: Arrays) -> FirstCall:
+        overwrite(arrays, start)
+        call.tracer.synchronize()
+        return FirstCall(call(variant)[1], to_host(arrays))
+
+    start = to_host(arrays)
+    (label, baseline), *candidates = variants.items()
+    calls = {label: run(baseline, start)}
+    expected = calls[label].results
+    # After an earlier run, an array may hold the answer already. Where the baseline gives the
+    # same answers with that array zeroed, it is only written, and the others start from zeros.
+    for name in [name for name in arrays if _identical(start[name], expected[name])]:
+        zeroed = start | {name: np.zeros_like(start[name])}
+        again = run(baseline, zeroed).results
+        if all(_identical(again[other], expected[other]) for other in arrays):
+            start = zeroed
+    return calls | {label: run(variant, start) for label, variant in candidates}
+
+
+def _identical(one: Any, other: Any) -> bool:
+    return bool(one.tobytes() == other.tobytes())

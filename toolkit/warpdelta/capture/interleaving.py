@@ -1,0 +1,80 @@
+"""Calls the variants in turn, so that whatever drifts affects them all alike."""
+
+import random
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warpdelta.capture.records import Tracer, Window
+from warpdelta.capture.tables import gpu_time_by_window
+
+Action: TypeAlias = Callable[[], object]
+RoundTimes: TypeAlias = list[NDArray[np.float64]]  # for each variant, the baseline first
+
+# Long enough for an idle GPU to raise its clocks, and for lazy loading and caches to settle.
+WARM_UP_NS = 30_000_000
+FEWEST_ROUNDS = 5
+# An interval from fewer rounds is too often narrow by chance.
+ROUNDS_BEFORE_FIRST_LOOK = 30
+
+
+@dataclass(frozen=True)
+class Schedule:
+    budget_s: float
+    narrow_enough: Callable[[RoundTimes], bool]
+    rounds: int | None = None  # a fixed number, in place of the other two
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Calls the measured code with the GPU idle before and after."""
+
+    tracer: Tracer
+    preparations: Sequence[Action] = ()
+
+    def __call__(self, variant: Action) -> tuple[object, Window]:
+        if self.preparations:
+            for prepare in self.preparations:
+                prepare()
+            self.tracer.synchronize()
+        start = self.tracer.now()
+        result = variant()
+        self.tracer.synchronize()
+        return result, Window(start, self.tracer.now())
+
+
+def interleave(
+    call: Caller, variants: Mapping[str, Action], schedule: Schedule
+) -> tuple[dict[str, list[Window]], str]:
+    """Each variant's calls after the warm-up, one a round, and what ended the measurement."""
+    tracer = call.tracer
+    shuffler = random.Random()  # not the global one, which the user may have seeded
+
+    def one_round() -> dict[str, Window]:
+        order = shuffler.sample(list(variants), len(variants))
+        return {label: call(variants[label])[1] for label in order}
+
+    started = tracer.now()
+    one_round()
+    while tracer.now() - started < WARM_UP_NS:
+        one_round()
+    deadline = started + schedule.budget_s * 1e9
+    windows: dict[str, list[Window]] = {label: [] for label in variants}
+    done, next_look = 0, ROUNDS_BEFORE_FIRST_LOOK
+    while done != schedule.rounds:
+        for label, window in one_round().items():
+            windows[label].append(window)
+        done += 1
+        if schedule.rounds or done < FEWEST_ROUNDS:
+            continue
+        if tracer.now() >= deadline:
+            return windows, "budget"
+        if done == next_look:
+            records = tracer.collect()
+            if schedule.narrow_enough([gpu_time_by_window(records, w) for w in windows.values()]):
+                return windows, "precision"
+            next_look *= 2
+    return windows, "rounds"

@@ -1,0 +1,77 @@
+"""Nsight Compute as the source of stalls, source lines and resources."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from warpdelta.capture.processes import Finished, run_program
+from warpdelta.model.errors import ToolError
+from warpdelta.readers.tools import find_tool
+
+# Less than half the passes of `--set full`, and everything that the views show.
+SECTIONS = (
+    "SpeedOfLight",
+    "LaunchStats",
+    "Occupancy",
+    "ComputeWorkloadAnalysis",
+    "MemoryWorkloadAnalysis",
+    "SchedulerStats",
+    "WarpStateStats",
+    "InstructionStats",
+    "SourceCounters",
+)
+INSTALL_ADVICE = (
+    "Install Nsight Compute (it comes with the CUDA toolkit, and conda-forge has nsight-compute) "
+    "and put ncu on PATH."
+)
+PERMISSION_ADVICE = (
+    "ncu may not read this GPU's performance counters (ERR_NVGPUCTRPERM). Run as root, give a "
+    "container --cap-add SYS_ADMIN, or have an administrator load the nvidia module with "
+    "NVreg_RestrictProfilingToAdminUsers=0."
+)
+
+
+def require_ncu() -> Path:
+    ncu = find_tool("ncu")
+    if ncu is None:
+        raise ToolError(f"ncu was not found. {INSTALL_ADVICE}")
+    return ncu
+
+
+def tool_version(program: Path) -> str:
+    """The version that ncu or nsys reports, or "" where it reports none."""
+    output = run_program([program, "--version"], time_limit_s=30).output
+    found = re.search(r"[Vv]ersion (\d+(\.\d+)+)", output)
+    return found[1] if found else ""
+
+
+def run_under_ncu(
+    command: Sequence[str | os.PathLike[str]],
+    report: Path,
+    options: Sequence[str],
+    *,
+    time_limit_s: float,
+) -> None:
+    """Write `report`. An option in `options` replaces our default of the same name."""
+    given = {option.partition("=")[0] for option in options}
+    defaults = {"--clock-control": "none", "--cache-control": "none", "--import-source": "yes"}
+    ours = [f"{name}={value}" for name, value in defaults.items() if name not in given]
+    if not given & {"--set", "--section", "--metrics"}:
+        ours += [f"--section={section}" for section in SECTIONS]
+    finished = run_program(
+        [require_ncu(), *ours, *options, "--force-overwrite", "--export", report, *command],
+        time_limit_s=time_limit_s,
+    )
+    if finished.status != 0 or not report.exists():
+        raise ToolError(_why_no_report(finished, time_limit_s))
+
+
+def _why_no_report(finished: Finished, time_limit_s: float) -> str:
+    if "ERR_NVGPUCTRPERM" in finished.output:
+        return PERMISSION_ADVICE
+    if finished.status is None:
+        return f"ncu was stopped after {time_limit_s:g} s. Profile fewer launches."
+    if finished.status == 0:
+        return "ncu saw no kernel launch that it was asked to profile."
+    return f"ncu or the program under it failed with status {finished.status}:\n{finished.ending()}"

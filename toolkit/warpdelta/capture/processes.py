@@ -1,0 +1,60 @@
+"""Other programs, run with a time limit, and stopped whole however the wait ends."""
+
+import os
+import signal
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from warpdelta.model.errors import ToolError
+
+
+class Finished(NamedTuple):
+    status: int | None  # None where the time limit stopped it
+    output: str  # stdout and stderr together
+
+    def ending(self, lines: int = 8) -> str:
+        return "\n".join(self.output.strip().splitlines()[-lines:])
+
+
+def run_program(
+    command: Sequence[str | os.PathLike[str]],
+    *,
+    time_limit_s: float,
+    folder: Path | None = None,
+    environment: Mapping[str, str] | None = None,
+) -> Finished:
+    """`environment` is added to this process's own."""
+    # A file, not a pipe: a child left behind could hold a pipe open for ever.
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        try:
+            process = subprocess.Popen(
+                command,
+                cwd=folder,
+                env={**os.environ, **(environment or {})},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise ToolError(f"Cannot run {command[0]}: {error.strerror}.") from error
+        try:
+            status = process.wait(time_limit_s)
+        except subprocess.TimeoutExpired:
+            status = None
+        finally:
+            _stop(process)
+        log.seek(0)
+        return Finished(status, log.read())
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    if hasattr(os, "killpg"):
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
+    process.wait()

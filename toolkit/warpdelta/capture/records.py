@@ -1,0 +1,71 @@
+"""What a tracer delivers: plain records, on one clock in nanoseconds."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+
+class Kernel(NamedTuple):
+    correlation: int
+    start_ns: int
+    duration_ns: int
+    device: int
+    stream: int
+    kernel: str
+    grid: tuple[int, int, int]
+    block: tuple[int, int, int]
+    registers: int
+    local_bytes: int
+    shared_bytes: int
+
+
+class Transfer(NamedTuple):
+    correlation: int
+    start_ns: int
+    duration_ns: int
+    device: int
+    stream: int
+    kind: str
+    bytes: int
+
+
+class ApiCall(NamedTuple):
+    thread: int
+    call_start_ns: int
+    call_end_ns: int
+
+
+class RangeStart(NamedTuple):
+    range: str
+    thread: int
+    host_start_ns: int
+
+
+@dataclass
+class Records:
+    kernels: list[Kernel] = field(default_factory=list)
+    transfers: list[Transfer] = field(default_factory=list)
+    api_calls: dict[int, ApiCall] = field(default_factory=dict)  # by correlation
+    range_starts: dict[int, RangeStart] = field(default_factory=dict)
+    range_ends: dict[int, int] = field(default_factory=dict)
+    dropped: int = 0
+
+    def issued_at(self, work: Kernel | Transfer) -> int:
+        """When the host asked for this work. A GPU's own times are a little off the host's."""
+        call = self.api_calls.get(work.correlation)
+        return call.call_start_ns if call else work.start_ns
+
+
+class Window(NamedTuple):
+    """One call of the measured code, from its start until the GPU was idle again."""
+
+    start_ns: int
+    end_ns: int
+
+
+class Tracer(Protocol):
+    def now(self) -> int: ...
+
+    def synchronize(self) -> None: ...
+
+    def collect(self) -> Records:
+        """Everything so far."""

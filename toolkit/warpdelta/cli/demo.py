@@ -1,0 +1,32 @@
+"""`warpdelta demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from warpdelta.api.comparison import compare
+from warpdelta.api.examples import example
+from warpdelta.cli.compare import Reports
+from warpdelta.cli.output import check_report_paths, say, say_comparison, write_reports
+from warpdelta.views.terminal import candidate_summary
+
+
+def demo(
+    reports: Reports = None,
+    recorded: Annotated[
+        bool, typer.Option("--recorded", help="Use the shipped recordings, even with a GPU.")
+    ] = False,
+) -> None:
+    """Compare three variants of the track-seeding kernels, and write report.html."""
+    from warpdelta.seeding.recording import live_or_recorded
+
+    reports = reports or [Path("report.html")]
+    check_report_paths(reports)
+    result = example("seeding") if recorded else live_or_recorded()
+    say_comparison(result)
+    # The last step is small beside the first, and shows only against the variant before it.
+    *_, previous, last = result.profiles.values()
+    say("")
+    say(candidate_summary(compare(previous, last), last.label))
+    write_reports(result, reports)

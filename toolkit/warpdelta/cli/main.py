@@ -1,0 +1,31 @@
+"""The `warpdelta` command. It exits with 0 when done, 1 when a gate failed, 2 on bad input."""
+
+import io
+import sys
+
+import typer
+
+from warpdelta.cli import compare, demo, show
+from warpdelta.cli.output import complain
+from warpdelta.model.errors import WarpdeltaError
+
+app = typer.Typer(
+    help="I changed a CUDA kernel. Is it faster, by how much, why, and is the result the same?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(demo.demo)
+app.command()(show.show)
+app.command()(compare.compare)
+
+
+def main() -> None:
+    # A pipe on Windows, or a C locale, has no "→" or "µ"; that must not end the command.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        app(prog_name="warpdelta")
+    except WarpdeltaError as error:
+        complain(str(error))
+        sys.exit(2)

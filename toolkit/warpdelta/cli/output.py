@@ -1,0 +1,73 @@
+"""What the commands print and write."""
+
+import json
+import shutil
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from rich.console import Console, RenderableType
+
+from warpdelta.analysis.comparison_data import COMPARISON_TABLES
+from warpdelta.api.comparison import Comparison
+from warpdelta.model.errors import InputError
+from warpdelta.views.terminal import comparison_summary, plain
+
+_REPORT_KINDS = (".html", ".md", ".ipynb")
+
+
+def say(text: RenderableType) -> None:
+    console = Console(width=shutil.get_terminal_size((120, 24)).columns)
+    if isinstance(text, str):
+        console.print(plain(text), soft_wrap=True)
+    else:
+        console.print(text)
+
+
+def complain(message: str) -> None:
+    print(f"warpdelta: {plain(message)}", file=sys.stderr)
+
+
+def say_json(head: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> None:
+    """`head`, then each table as a list of rows, with null for what is missing."""
+    rows = {
+        name: json.loads(table.to_json(orient="records", double_precision=15))
+        for name, table in tables.items()
+    }
+    print(json.dumps({**head, **rows}, indent=1))
+
+
+def say_comparison(comparison: Comparison, *, as_json: bool = False) -> None:
+    if as_json:
+        metas = {label: profile.meta for label, profile in comparison.profiles.items()}
+        say_json(
+            {"profiles": metas}, {name: getattr(comparison, name) for name in COMPARISON_TABLES}
+        )
+    else:
+        say(comparison_summary(comparison))
+
+
+def check_report_paths(paths: list[Path]) -> None:
+    """Refuse before the work, not after it."""
+    for path in paths:
+        if path.suffix.lower() not in _REPORT_KINDS:
+            raise InputError(f"{path}: a report's name ends in {', '.join(_REPORT_KINDS)}.")
+        check_folder_of(path)
+
+
+def check_folder_of(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise InputError(f"{path}: the folder {path.parent} does not exist.")
+
+
+def write_reports(comparison: Comparison, paths: list[Path], *, source: bool = True) -> None:
+    writers: dict[str, Callable[..., object]] = {
+        ".html": comparison.to_html,
+        ".md": comparison.to_markdown,
+        ".ipynb": comparison.to_notebook,
+    }
+    for path in paths:
+        writers[path.suffix.lower()](path, source=source)
+        print(f"Wrote {path}", file=sys.stderr)

@@ -1,0 +1,27 @@
+"""`warpdelta show`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from warpdelta.api.profile import load
+from warpdelta.cli.output import say, say_json
+from warpdelta.views.terminal import profile_summary
+
+# The tables whose size does not grow with the number of launches.
+_JSON_TABLES = ("kernels", "ranges", "stalls", "lines", "resources", "outputs", "counters")
+
+
+def show(
+    files: Annotated[
+        list[Path], typer.Argument(help="A saved profile, exports of one run, or their folder.")
+    ],
+    as_json: Annotated[bool, typer.Option("--json", help="Print the tables as JSON.")] = False,
+) -> None:
+    """Summarise one run."""
+    profile = load(*files)
+    if as_json:
+        say_json({"meta": profile.meta}, {name: profile.tables()[name] for name in _JSON_TABLES})
+    else:
+        say(profile_summary(profile))

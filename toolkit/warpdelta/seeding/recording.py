@@ -1,0 +1,73 @@
+"""The variants of the chain, measured against each other."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import warpdelta as wd
+from warpdelta.seeding import build
+from warpdelta.seeding.chain import Chain, DeviceEvent, DeviceSeeds
+from warpdelta.seeding.events import make_event
+
+EVENT_SEEDS = (1, 2, 3)
+PILEUP = 200
+ROUNDS = 200
+
+
+def live_or_recorded() -> wd.Comparison:
+    """Measure on this machine's GPU, or else open the shipped recording. The notes say which."""
+    try:
+        with wd.record():
+            Chain(build.VARIANTS[0])
+    except wd.WarpdeltaError as error:
+        return _with_note(wd.example("seeding"), f"Nothing was measured here: {error}")
+    measured = measure_variants()
+    device = measured.profiles[measured.baseline].meta["device"]
+    return _with_note(measured, f"This was measured live, on this machine's {device}.")
+
+
+def measure_variants(
+    variants: Sequence[str] = build.VARIANTS, *, rounds: int = ROUNDS, stalls: bool | Path = True
+) -> wd.Comparison:
+    """One call of a variant runs it on three dense events, whose results are checked first."""
+    chains = {variant: Chain(variant) for variant in variants}
+    events = [chains[variants[0]].upload(make_event(seed, PILEUP)) for seed in EVENT_SEEDS]
+    calls = {variant: partial(_run_events, chain, events) for variant, chain in chains.items()}
+    result = wd.measure(calls, outputs=_sorted_objects, rounds=rounds, stalls=stalls)
+    for variant, profile in result.profiles.items():
+        profile.meta["tools"]["nvrtc"] = _nvrtc_version()
+        profile.meta["parameters"] |= {
+            "pileup": PILEUP,
+            "event_seeds": list(EVENT_SEEDS),
+            "options": list(build.options(variant)),
+            "source_hash": build.source_hash(variant),
+        }
+    return result
+
+
+def _run_events(chain: Chain, events: list[DeviceEvent]) -> list[DeviceSeeds]:
+    return [chain.run(event) for event in events]
+
+
+def _sorted_objects(results: list[DeviceSeeds]) -> dict[str, Any]:
+    """Each stage's objects as sorted rows of hit indices, one event after the other."""
+    events = [asdict(result.fetch()) for result in results]
+    return {stage: np.concatenate([event[stage] for event in events]) for stage in events[0]}
+
+
+def _nvrtc_version() -> str:
+    from cupy.cuda import nvrtc
+
+    return "{}.{}".format(*nvrtc.getVersion())
+
+
+def _with_note(comparison: wd.Comparison, note: str) -> wd.Comparison:
+    profiles = {
+        label: replace(profile, meta=profile.meta | {"notes": [note, *profile.meta["notes"]]})
+        for label, profile in comparison.profiles.items()
+    }
+    return replace(comparison, profiles=profiles)

@@ -1,0 +1,206 @@
+"""Profiles and comparisons as text for a terminal.
+
+Everything from a file goes in as `Text`, which Rich never reads as markup.
+"""
+
+import io
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import pandas as pd
+from rich.console import Console, Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from warpdelta.analysis.comparison_data import ComparisonData
+from warpdelta.model.profile_data import ProfileData
+from warpdelta.model.units import (
+    MISSING,
+    format_change,
+    format_count,
+    format_interval,
+    format_list,
+    format_time,
+)
+
+MOST_ROWS = 15
+_STYLES = {"faster": "bold green", "slower": "bold red", "differs": "bold red", "unsure": "yellow"}
+# A name from a file must not be able to move the cursor or recolour the terminal.
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(_CONTROL_CHARACTERS.sub("\N{REPLACEMENT CHARACTER}", text), style)
+
+
+def as_text(summary: RenderableType) -> str:
+    buffer = io.StringIO()
+    Console(file=buffer, width=110, color_system=None, force_jupyter=False).print(summary)
+    return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())
+
+
+def profile_summary(profile: ProfileData) -> RenderableType:
+    return Group(*_profile_parts(profile))
+
+
+def comparison_summary(comparison: ComparisonData) -> RenderableType:
+    profiles = comparison.profiles.values()
+    notes = dict.fromkeys(note for profile in profiles for note in profile.meta["notes"])
+    parts: list[RenderableType] = [plain(note, "dim") for note in notes]
+    for candidate in comparison.candidates:
+        parts += [Text()] * bool(parts) + [candidate_summary(comparison, candidate)]
+    return Group(*parts)
+
+
+def candidate_summary(comparison: ComparisonData, candidate: str) -> RenderableType:
+    return Group(*_candidate_parts(comparison, candidate))
+
+
+def _candidate_parts(comparison: ComparisonData, candidate: str) -> Iterator[RenderableType]:
+    def own(table: pd.DataFrame) -> pd.DataFrame:
+        return table[table["candidate"] == candidate]
+
+    total, output = (own(t).to_dict("records")[0] for t in (comparison.total, comparison.outputs))
+    yield plain(f"{candidate} against {comparison.baseline}: ", "bold") + plain(
+        total["verdict"], _STYLES.get(total["verdict"], "bold")
+    )
+    times = f"{format_time(total['before_ns'])} → {format_time(total['after_ns'])}"
+    yield plain(f"GPU time a {total['per']}: {times}. {total['reason']}")
+    yield plain(output["text"], _STYLES.get(output["verdict"], ""))
+    timing = own(comparison.timing).sort_values("change_ns", key=abs, ascending=False)
+    yield from _table(
+        ["kernel", "before", "after", "change", "95% interval", "verdict"],
+        timing,
+        (
+            [
+                row["name"],
+                format_time(row["before_ns"]),
+                format_time(row["after_ns"]),
+                format_change(row["ratio"]),
+                format_interval(row["ratio_low"], row["ratio_high"]),
+                row["verdict"],
+            ]
+            for row in _head(timing)
+        ),
+    )
+    findings = own(comparison.findings)
+    if len(findings):
+        yield Text()
+        bullets = Table.grid(padding=(0, 1))
+        for row in _head(findings):
+            bullets.add_row("•", plain(row["text"]))
+        yield bullets
+        yield from _rest(findings)
+
+
+def _profile_parts(profile: ProfileData) -> Iterator[RenderableType]:
+    meta = profile.meta
+    tools = [f"{name} {version}".strip() for name, version in meta["tools"].items()]
+    facts = ", ".join(filter(None, [meta["device"] or meta["arch"], *tools]))
+    yield plain(profile.label, "bold") + plain(f" ({facts})" if facts else "")
+    yield from (plain(note, "dim") for note in meta["notes"])
+    yield from _kernel_parts(profile)
+    ranges = profile.ranges.sort_values(["gpu_ns", "host_ns"], ascending=False)
+    yield from _table(
+        ["NVTX range", "calls", "host", "GPU"],
+        ranges,
+        (
+            [r["range"], _whole(r["calls"]), _time(r["host_ns"]), _time(r["gpu_ns"])]
+            for r in _head(ranges)
+        ),
+    )
+    copies = (
+        profile.transfers.groupby("kind", observed=True)
+        .agg(count=("kind", "size"), size=("bytes", "sum"), time=("duration_ns", "sum"))
+        .reset_index()
+    )
+    yield from _table(
+        ["transfer", "count", "bytes", "total"],
+        copies,
+        (
+            [r["kind"], _whole(r["count"]), format_count(r["size"]), _time(r["time"])]
+            for r in _head(copies)
+        ),
+    )
+    lines = profile.lines.dropna(subset="samples").nlargest(5, "samples")
+    yield from _table(
+        ["hottest lines", "samples", "of its kernel"],
+        lines,
+        (
+            [
+                f"{r['file']}:{r['line']}  {r['source']}",
+                format_count(r["samples"]),
+                f"{r['share']:.1%}",
+            ]
+            for r in _head(lines)
+        ),
+    )
+    held = [f"{name} ({len(table):,})" for name, table in profile.tables().items() if len(table)]
+    yield Text()
+    yield plain(f"Tables: {format_list(held, most=len(held)) or 'none'}.", "dim")
+
+
+def _kernel_parts(profile: ProfileData) -> Iterator[RenderableType]:
+    kernels = profile.kernels.sort_values("total_ns", ascending=False)
+    if kernels["total_ns"].notna().any():
+        yield plain(
+            f"Kernels: {len(kernels):,}. Launches: {kernels['launches'].sum():,}. "
+            f"GPU time: {format_time(kernels['total_ns'].sum())}."
+        )
+    stalls = profile.stalls[profile.stalls["reason"] != "selected"].sort_values("share")
+    top_stall = {r["kernel"]: f"{r['reason']} {r['share']:.0%}" for r in stalls.to_dict("records")}
+    occupancy = profile.resources.dropna(subset="occupancy").groupby("kernel")["occupancy"].first()
+    yield from _table(
+        ["kernel", "launches", "total", "median", "registers", "occupancy", "top stall"],
+        kernels,
+        (
+            [
+                row["name"],
+                _whole(row["launches"]),
+                _time(row["total_ns"]),
+                _time(row["median_ns"]),
+                _whole(row["registers"]),
+                f"{occupancy[row['kernel']]:.0%}" if row["kernel"] in occupancy else MISSING,
+                top_stall.get(row["kernel"], MISSING),
+            ]
+            for row in _head(kernels)
+        ),
+    )
+
+
+def _table(
+    headers: list[str], source: pd.DataFrame, rows: Iterable[list[str]]
+) -> Iterator[RenderableType]:
+    """A table without the columns that hold nothing; no table without rows."""
+    cells = list(rows)
+    if not cells:
+        return
+    filled = [i for i in range(len(headers)) if any(row[i] != MISSING for row in cells)]
+    table = Table(box=None, pad_edge=False, header_style="bold underline")
+    table.add_column(headers[0], overflow="fold")
+    for column in filled[1:]:
+        table.add_column(headers[column], justify="right", no_wrap=True)
+    for row in cells:
+        figures = (plain(row[i], _STYLES.get(row[i], "")) for i in filled[1:])
+        table.add_row(plain(row[0]), *figures)
+    yield Text()
+    yield table
+    yield from _rest(source)
+
+
+def _head(table: pd.DataFrame) -> list[dict[Any, Any]]:
+    return table.head(MOST_ROWS).to_dict("records")
+
+
+def _rest(table: pd.DataFrame) -> Iterator[Text]:
+    if len(table) > MOST_ROWS:
+        yield Text(f"… and {len(table) - MOST_ROWS:,} more", "dim")
+
+
+def _time(nanoseconds: Any) -> str:
+    return MISSING if pd.isna(nanoseconds) else format_time(nanoseconds)
+
+
+def _whole(count: Any) -> str:
+    return MISSING if pd.isna(count) else f"{count:,.0f}"
