@@ -1,0 +1,100 @@
+"""A stand-in for the part of CuPy that the driver uses. It runs the real kernels through g++."""
+
+import ctypes
+import hashlib
+import subprocess
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+
+from warpdelta.seeding import build
+
+SHIM = Path(__file__).with_name("host_cuda.h")
+
+
+class HostLaunch(ctypes.Structure):
+    _fields_ = (
+        ("blocks", ctypes.c_uint),
+        ("block", ctypes.c_uint * 2),
+        ("backwards", ctypes.c_int),
+        ("argument_count", ctypes.c_size_t),
+        ("arguments", ctypes.POINTER(ctypes.c_void_p)),
+        ("sizes", ctypes.POINTER(ctypes.c_size_t)),
+    )
+
+
+class HostArray:
+    """Has no arithmetic, since any would launch a kernel of CuPy's own."""
+
+    def __init__(self, values, log):
+        self._values, self._log = values, log
+        self.data = SimpleNamespace(ptr=values.ctypes.data, memset_async=self._memset)
+
+    def _memset(self, value, size):
+        assert size <= self._values.nbytes
+        self._log.append(("memset", size))
+        ctypes.memset(self.data.ptr, value, size)
+
+    def __getitem__(self, place):
+        assert place.step is None
+        assert place.stop <= len(self._values)
+        return HostArray(self._values[place], self._log)
+
+    def get(self):
+        self._log.append(("read", self._values.nbytes))
+        return self._values.copy()
+
+
+class HostCupy:
+    """`log` lists what the driver did. `backwards` reverses the order in which threads run."""
+
+    def __init__(self, compiler, folder):
+        self._compiler, self._folder = compiler, folder
+        self.log = []
+        self.backwards = False
+        self.cuda = SimpleNamespace(
+            nvtx=SimpleNamespace(
+                RangePush=lambda name: self.log.append(("push", name)),
+                RangePop=lambda: self.log.append(("pop", None)),
+            ),
+            runtime=SimpleNamespace(getDeviceCount=lambda: 1),
+        )
+
+    def asarray(self, values, *, blocking):
+        self.log.append(("upload", values.nbytes))
+        return HostArray(values.copy(), self.log)
+
+    def empty(self, size, dtype):
+        # Pool memory is dirty. This pattern is a NaN, and an index far out of bounds.
+        return HostArray(np.full(size, 0x7FC0_0000, dtype), self.log)
+
+    def RawModule(self, *, code, options):
+        # Cached by code and options alone, as CuPy does it.
+        library = self._folder / f"{hashlib.sha256(repr((code, options)).encode()).hexdigest()}.so"
+        if not library.exists():
+            exports = "".join(f"EXPORT({launch.kernel})\n" for launch in build.launches())
+            flags = ["-O2", "-ffp-contract=off", "-Wall", "-Wdouble-promotion", "-Werror"]
+            flags += [option for option in options if option.startswith(("-D", "--std"))]
+            command = [self._compiler, *flags, "-shared", "-fPIC", "-include", SHIM, "-o", library]
+            subprocess.run([*command, "-xc++", "-"], input=code + exports, text=True, check=True)
+        loaded = ctypes.CDLL(str(library))
+        return SimpleNamespace(get_function=lambda name: self._kernel(loaded, name))
+
+    def _kernel(self, library, name):
+        function = getattr(library, f"launch_{name}")
+        function.restype = ctypes.c_bool
+
+        def launch(grid, block, arguments):
+            assert all(isinstance(part, tuple) for part in (grid, block, arguments))
+            # As in CuPy, a Python number takes 64 bits and an array of one element goes by value.
+            values = [np.asarray(argument) for argument in arguments]
+            assert all(value.size == 1 for value in values)
+            count = len(values)
+            pointers = (ctypes.c_void_p * count)(*(value.ctypes.data for value in values))
+            sizes = (ctypes.c_size_t * count)(*(value.nbytes for value in values))
+            self.log.append(("kernel", name))
+            request = HostLaunch(*grid, block, self.backwards, count, pointers, sizes)
+            assert function(ctypes.byref(request)), f"the arguments do not fit {name}"
+
+        return launch

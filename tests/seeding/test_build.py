@@ -1,0 +1,125 @@
+import dataclasses
+import re
+import subprocess
+from functools import cache
+
+import pytest
+
+import warpdelta as wd
+from warpdelta.seeding import VARIANTS, build, source_hash
+
+
+def changed_hashes(before):
+    return [variant for variant in VARIANTS if source_hash(variant) != before[variant]]
+
+
+@pytest.fixture(scope="module")
+def hashes():
+    return {variant: source_hash(variant) for variant in VARIANTS}
+
+
+def test_each_variant_has_its_own_hash(hashes):
+    assert len(set(hashes.values())) == len(VARIANTS)
+    assert all(re.fullmatch("[0-9a-f]{64}", digest) for digest in hashes.values())
+
+
+def test_hash_ignores_place_comments_and_layout(hashes, edit_kernels):
+    edit_kernels("link.cuh", "struct Link {", "/* β */ struct\n\tLink{ // a note\n")
+    edit_kernels("chain.cu", "2 * m + 1", "2*m+1")
+    edit_kernels("segment.cuh", "\n", "\r\n")
+    assert changed_hashes(hashes) == []
+
+
+def test_hash_follows_only_the_variants_own_code(hashes, edit_kernels):
+    edit_kernels("azimuth.cuh", "= phi(position);", "= -phi(position);")
+    assert changed_hashes(hashes) == ["cached_edges"]
+    edit_kernels("triplet.cuh", "0.53f", "0.54f")
+    assert changed_hashes(hashes) == list(VARIANTS)
+
+
+def test_hash_follows_options_and_launch_shapes(hashes, monkeypatch):
+    first, *others = build.launches()
+    for name, changed in [
+        ("options", lambda variant, real=build.options: (*real(variant), "--use_fast_math")),
+        ("launches", lambda: (dataclasses.replace(first, block=(64, 8)), *others)),
+        ("launches", lambda: (dataclasses.replace(first, blocks=80), *others)),
+    ]:
+        with monkeypatch.context() as patch:
+            patch.setattr(build, name, changed)
+            assert source_hash("recomputed") != hashes["recomputed"]
+
+
+def test_broken_source_has_no_hash(edit_kernels):
+    edit_kernels("chain.cu", '"triplet.cuh"', '"missing.cuh"')
+    with pytest.raises(wd.WarpdeltaError, match="could not be preprocessed"):
+        source_hash("recomputed")
+
+
+def test_an_edit_to_a_header_gets_past_cupys_cache(edit_kernels):
+    before = build.entry_source()
+    edit_kernels("link.cuh", "28.0f", "29.0f")
+    assert build.entry_source() != before
+
+
+def test_headers_compile_for_the_host_on_their_own(program):
+    headers = sorted(build.KERNELS.glob("*.cuh"))
+    for header in headers:
+        command = [program("g++"), "-std=c++17", "-DAZIMUTH_CACHE=2", "-fsyntax-only", "-xc++", "-"]
+        result = subprocess.run(command, input=f'#include "{header}"', text=True, check=False)
+        assert result.returncode == 0, header.name
+    assert headers
+
+
+@cache
+def nvrtc_compile(source, options, arch):
+    """The PTX and the compiler's log, with the options that CuPy would add."""
+    nvrtc = pytest.importorskip("cuda.bindings.nvrtc")
+    added = ("-ftz=true", "--device-as-default-execution-space", f"-arch={arch}", "-Xptxas=-v")
+    flags = [flag.encode() for flag in (*options, *added)]
+    _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"entry.cu", 0, [], [])
+    (status,) = nvrtc.nvrtcCompileProgram(program, len(flags), flags)
+
+    def text(part):
+        buffer = bytearray(getattr(nvrtc, f"nvrtcGet{part}Size")(program)[1])
+        getattr(nvrtc, f"nvrtcGet{part}")(program, buffer)
+        return buffer.decode()
+
+    log = text("ProgramLog")
+    assert status == nvrtc.nvrtcResult.NVRTC_SUCCESS, log
+    assert nvrtc.nvrtcGetCUBINSize(program)[1] > 0
+    return text("PTX"), log
+
+
+def kernels_of(ptx):
+    return dict(re.findall(r"\.entry (\w+)\((.*?)^}", ptx, re.DOTALL | re.MULTILINE))
+
+
+@pytest.mark.parametrize("arch", ["sm_80", "sm_90"])
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_variant_compiles_cleanly(variant, arch):
+    ptx, log = nvrtc_compile(build.entry_source(), build.options(variant), arch)
+    assert "warning" not in log
+    assert set(kernels_of(ptx)) == {launch.kernel for launch in build.launches()}
+    assert f'"{build.KERNELS / "link.cuh"}"' in ptx, "a profiler needs the real path of each line"
+    used = dict(re.findall(r"entry function '(\w+)'.*?Used (\d+) registers", log, re.DOTALL))
+    for launch in build.launches():
+        assert int(used[launch.kernel]) * launch.block[0] * launch.block[1] <= 65_536
+
+
+def test_caches_remove_atan2_from_the_compiled_kernels():
+    # Each expansion of atan2f holds this constant once: 3 pi / 4, its answer for (inf, -inf).
+    def count(ptx):
+        return ptx.count("0f4016CBE4")
+
+    probe = 'extern "C" __global__ void probe(float* a) { a[0] = atan2f(a[1], a[2]); }'
+    assert count(nvrtc_compile(probe, build.options("recomputed"), "sm_90")[0]) == 1
+
+    def expansions(kernel):
+        builds = (nvrtc_compile(build.entry_source(), build.options(v), "sm_90") for v in VARIANTS)
+        return [count(kernels_of(ptx)[kernel]) for ptx, _ in builds]
+
+    for kernel in ("create_segments", "create_triplets", "create_quintuplets"):
+        recomputed, cached_anchor, cached_edges = expansions(kernel)
+        assert recomputed > cached_anchor > cached_edges > 0, kernel
+    recomputed, cached_anchor, cached_edges = expansions("create_mini_doublets")
+    assert 0 < recomputed <= cached_anchor < cached_edges

@@ -1,0 +1,88 @@
+"""Simulated collisions: the hits that the chain reads, and the truth behind them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+import warpdelta as wd
+from warpdelta.seeding.detector import modules
+from warpdelta.seeding.propagation import Crossings, Particles, cross_detector
+
+NOISE = -1
+_MAX_PILEUP = 5000
+_PARTICLES_PER_COLLISION = 34
+# Mean hits on a sensor at 200 collisions. A 2S sensor is the larger.
+_PS_NOISE, _2S_NOISE = 9.0, 11.4
+
+
+@dataclass(frozen=True, eq=False)
+class Event:
+    """Hits in cm, grouped by sensor: sensor s has those from first_hit[s] to first_hit[s + 1].
+
+    `particle` gives each hit's row in `particles`, or -1 for noise.
+    """
+
+    x: NDArray[np.float32]
+    y: NDArray[np.float32]
+    z: NDArray[np.float32]
+    first_hit: NDArray[np.int32]
+    particle: NDArray[np.int32]
+    particles: Particles
+
+
+def make_event(seed: int, pileup: int = 200) -> Event:
+    """Simulate `pileup` collisions at once, with noise in proportion. One seed gives one event."""
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise wd.WarpdeltaError(f"seed must be a whole number, 0 or more, not {seed!r}")
+    if not isinstance(pileup, int | np.integer) or not 0 <= pileup <= _MAX_PILEUP:
+        raise wd.WarpdeltaError(
+            f"pileup must be a whole number from 0 to {_MAX_PILEUP}, not {pileup!r}"
+        )
+    rng = np.random.default_rng(seed)
+    particles = _collide(pileup, rng)
+    crossings = Crossings.join([cross_detector(particles, scatter=rng), _noise(pileup, rng)])
+    return read_out(particles, crossings, rng)
+
+
+def _collide(pileup: int, rng: np.random.Generator) -> Particles:
+    count = pileup * _PARTICLES_PER_COLLISION
+    hard = rng.random(count) < 0.03
+    return Particles(
+        pt=np.where(hard, 1 / rng.uniform(1 / 50, 1, count), rng.gamma(2, 0.27, count)),
+        eta=rng.uniform(-2.6, 2.6, count),
+        phi=rng.uniform(-np.pi, np.pi, count),
+        charge=rng.choice([-1, 1], count),
+        vertex_z=np.repeat(rng.normal(0, 4, pileup), _PARTICLES_PER_COLLISION),
+    )
+
+
+def _noise(pileup: int, rng: np.random.Generator) -> Crossings:
+    """Random hits, in place of the secondaries and loopers that we do not simulate."""
+    at_200 = np.repeat(np.where(modules().has_pixels, _PS_NOISE, _2S_NOISE), 2)
+    counts = rng.poisson(at_200 * pileup / 200)
+    sensor = np.repeat(np.arange(len(counts)), counts)
+    u, v = rng.uniform(-0.5, 0.5, (2, len(sensor)))
+    width, length = modules().width[sensor // 2], modules().length[sensor // 2]
+    return Crossings(np.full(len(sensor), NOISE), sensor, u * width, v * length)
+
+
+def read_out(particles: Particles, crossings: Crossings, rng: np.random.Generator) -> Event:
+    """Measure each crossing as its sensor would: finely across the strips, by cell along them."""
+    detector = modules()
+    # Hit numbers break ties between duplicates, so they must not tell true hits from noise.
+    order = np.lexsort((crossings.u, crossings.sensor))
+    sensor = crossings.sensor[order]
+    module = sensor // 2
+    u = crossings.u[order] + rng.normal(0, detector.pitch[module] / np.sqrt(12))
+    length, cells = detector.length[module], detector.cells[module, sensor % 2]
+    cell = np.clip(np.floor((crossings.v[order] / length + 0.5) * cells), 0, cells - 1)
+    x, y, z = detector.position(sensor, u, ((cell + 0.5) / cells - 0.5) * length)
+    return Event(
+        x=x.astype(np.float32),
+        y=y.astype(np.float32),
+        z=z.astype(np.float32),
+        first_hit=np.searchsorted(sensor, np.arange(2 * len(detector) + 1)).astype(np.int32),
+        particle=crossings.particle[order].astype(np.int32),
+        particles=particles,
+    )

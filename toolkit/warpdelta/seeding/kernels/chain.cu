@@ -1,0 +1,140 @@
+// Track seeding: hits -> mini-doublets -> segments -> triplets -> quintuplets -> seeds.
+// Each kernel tries combinations of the stage before, module by module; the cuts are in the
+// headers. build.py holds the launch shapes. Threads stride over whatever exceeds their block.
+#include "duplicates.cuh"
+#include "mini_doublet.cuh"
+#include "quintuplet.cuh"
+#include "segment.cuh"
+#include "triplet.cuh"
+
+constexpr int NO_ROOM = -1;
+
+// When a module is full, the host finds the flag, reads `wanted` and repeats the event.
+INLINE int take_slot(const Slots& slots, int module) {
+  const int first = slots.first[module];
+  if (atomicAdd(&slots.wanted[module], 1) >= slots.first[module + 1] - first) {
+    *slots.overflow = 1;
+    return NO_ROOM;
+  }
+  return first + atomicAdd(&slots.count[module], 1);
+}
+
+// y: module. x: its pairs of a lower and an upper hit.
+extern "C" __global__ void create_mini_doublets(Modules modules, int module_count, Hits hits,
+                                                MiniDoublets mds) {
+  const int m = blockIdx.x * blockDim.y + threadIdx.y;
+  if (m >= module_count) return;
+  const Module module = load_module(modules, m);
+  const int first_lower = hits.first[2 * m];
+  const int first_upper = hits.first[2 * m + 1];
+  const int upper_count = hits.first[2 * m + 2] - first_upper;
+  const int pairs = (first_upper - first_lower) * upper_count;
+
+  for (int pair = threadIdx.x; pair < pairs; pair += blockDim.x) {
+    const Hit lower = load_hit(hits, first_lower + pair / upper_count);
+    const Hit upper = load_hit(hits, first_upper + pair % upper_count);
+    Direction direction;
+    if (!passes_mini_doublet(module, lower, upper, direction)) continue;
+    const int slot = take_slot(mds.slots, m);
+    if (slot != NO_ROOM) store_mini_doublet(mds, slot, module, lower, upper, direction);
+  }
+}
+
+// Block: inner module, whose linked modules it visits in turn. x: pairs of mini-doublets.
+extern "C" __global__ void create_segments(Modules modules, MiniDoublets mds, Segments segments) {
+  const int m = blockIdx.x;
+  const int inner_count = mds.slots.count[m];
+  if (inner_count == 0) return;
+  const int first_inner = mds.slots.first[m];
+  const float gap = modules.gap[m];
+  const float scattering = modules.scattering[m];
+  const int last_link = modules.first_link[m + 1];
+
+  for (int link = modules.first_link[m]; link < last_link; ++link) {
+    const int outer_module = modules.links[link];
+    const int first_outer = mds.slots.first[outer_module];
+    const int outer_count = mds.slots.count[outer_module];
+    for (int pair = threadIdx.x; pair < inner_count * outer_count; pair += blockDim.x) {
+      const Anchor inner = load_anchor(mds, first_inner + pair / outer_count);
+      const Anchor outer = load_anchor(mds, first_outer + pair % outer_count);
+      SegmentAngles angles;
+      if (!passes_segment(mds, inner, outer, gap, scattering, angles)) continue;
+      const int slot = take_slot(segments.slots, m);
+      if (slot != NO_ROOM) store_segment(mds, segments, slot, inner, outer, outer_module, angles);
+    }
+  }
+}
+
+// Block: inner module. y: its segments. x: every segment of the module where that one ends.
+extern "C" __global__ void create_triplets(Modules modules, MiniDoublets mds, Segments segments,
+                                           Triplets triplets) {
+  const int m = modules.triplet_starts[blockIdx.x];
+  const int first_inner = segments.slots.first[m];
+  const int end_inner = first_inner + segments.slots.count[m];
+
+  for (int inner = first_inner + threadIdx.y; inner < end_inner; inner += blockDim.y) {
+    const int shared_md = segments.outer[inner];
+    const int middle = segments.outer_module[inner];
+    const int first_outer = segments.slots.first[middle];
+    const int end_outer = first_outer + segments.slots.count[middle];
+    for (int outer = first_outer + threadIdx.x; outer < end_outer; outer += blockDim.x) {
+      if (segments.inner[outer] != shared_md) continue;
+      if (!passes_triplet(mds, segments, inner, outer)) continue;
+      const int slot = take_slot(triplets.slots, m);
+      if (slot == NO_ROOM) continue;
+      triplets.inner[slot] = inner;
+      triplets.outer[slot] = outer;
+    }
+  }
+}
+
+// Block: inner module. y: its triplets. x: every triplet of the module where that one ends.
+extern "C" __global__ void create_quintuplets(Modules modules, MiniDoublets mds, Segments segments,
+                                              Triplets triplets, Quintuplets quintuplets) {
+  const int m = modules.quintuplet_starts[blockIdx.x];
+  const int first_inner = triplets.slots.first[m];
+  const int end_inner = first_inner + triplets.slots.count[m];
+
+  for (int inner = first_inner + threadIdx.y; inner < end_inner; inner += blockDim.y) {
+    const int shared_md = segments.outer[triplets.outer[inner]];
+    const int middle = segments.outer_module[triplets.outer[inner]];
+    const int first_outer = triplets.slots.first[middle];
+    const int end_outer = first_outer + triplets.slots.count[middle];
+    for (int outer = first_outer + threadIdx.x; outer < end_outer; outer += blockDim.x) {
+      if (segments.inner[triplets.inner[outer]] != shared_md) continue;
+      const Candidate candidate = load_candidate(mds, segments, triplets, inner, outer);
+      float score;
+      if (!passes_quintuplet(mds, segments, candidate, score)) continue;
+      const int slot = take_slot(quintuplets.slots, m);
+      if (slot != NO_ROOM) store_quintuplet(mds, quintuplets, slot, candidate, score);
+    }
+  }
+}
+
+// Block: module. x: its quintuplets. The survivors enter the grid that the second pass searches.
+extern "C" __global__ void remove_duplicates_in_module(Modules modules, Quintuplets quintuplets) {
+  const int m = modules.quintuplet_starts[blockIdx.x];
+  const int first = quintuplets.slots.first[m];
+  const int end = first + quintuplets.slots.count[m];
+
+  for (int slot = first + threadIdx.x; slot < end; slot += blockDim.x) {
+    const bool survives = !is_beaten_in_module(quintuplets, slot, first, end);
+    quintuplets.best_in_module[slot] = survives;
+    if (!survives) continue;
+    int* head = &quintuplets.first_in_cell[cell_of(quintuplets, slot)];
+    quintuplets.next_in_cell[slot] = atomicExch(head, slot + 1);
+  }
+}
+
+// Block: module. x: its quintuplets.
+extern "C" __global__ void remove_duplicates_across_modules(Modules modules,
+                                                            Quintuplets quintuplets) {
+  const int m = modules.quintuplet_starts[blockIdx.x];
+  const int first = quintuplets.slots.first[m];
+  const int end = first + quintuplets.slots.count[m];
+
+  for (int slot = first + threadIdx.x; slot < end; slot += blockDim.x) {
+    quintuplets.is_seed[slot] =
+        quintuplets.best_in_module[slot] && !is_beaten_across_modules(quintuplets, slot);
+  }
+}

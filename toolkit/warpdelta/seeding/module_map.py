@@ -1,0 +1,56 @@
+"""The module map: for each module, those of the next layer that a stiff track can go on to."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from warpdelta.seeding.detector import Indices, modules
+from warpdelta.seeding.pairing import matching
+from warpdelta.seeding.propagation import Particles, cross_detector
+
+_FILE = Path(__file__).with_suffix(".npz")
+_BATCH = 100_000
+_FIRST_DISK = 7
+
+
+@cache
+def module_map() -> tuple[Indices, Indices]:
+    """The inner and the outer module of every link, sorted."""
+    with np.load(_FILE) as stored:
+        return stored["inner"].astype(np.int64), stored["outer"].astype(np.int64)
+
+
+def store_module_map() -> None:
+    """Make the stored map again. Any change to the detector needs this."""
+    inner, outer = trace_links()
+    np.savez_compressed(_FILE, inner=inner.astype(np.uint16), outer=outer.astype(np.uint16))
+
+
+def trace_links(batches: int = 20) -> tuple[Indices, Indices]:
+    """Link the modules that ideal helices of 0.8 GeV or more cross one after the other."""
+    rng = np.random.default_rng(0)
+    keys = np.unique(np.concatenate([_link_keys(rng) for _ in range(batches)]))
+    return np.divmod(keys, len(modules()))
+
+
+def _link_keys(rng: np.random.Generator) -> Indices:
+    particles = Particles(
+        pt=0.8 / (1 - rng.random(_BATCH)),
+        eta=rng.uniform(-2.6, 2.6, _BATCH),
+        phi=rng.uniform(-np.pi, np.pi, _BATCH),
+        charge=rng.choice([-1, 1], _BATCH),
+        vertex_z=rng.uniform(-15, 15, _BATCH),
+    )
+    crossings = cross_detector(particles, scatter=None)
+    lower = crossings.sensor % 2 == 0
+    particle, module = crossings.particle[lower], crossings.sensor[lower] // 2
+    station = modules().station[module]
+    last_in_barrel = np.zeros(_BATCH, np.int64)
+    np.maximum.at(last_in_barrel, particle, np.where(station < _FIRST_DISK, station, 0))
+
+    a, b = matching(particle, particle)
+    next_layer = (station[b] == station[a] + 1) & (station[b] != _FIRST_DISK)
+    leaves_barrel = (station[a] == last_in_barrel[particle[a]]) & (station[a] <= 5)
+    linked = next_layer | (leaves_barrel & (station[b] == _FIRST_DISK))
+    return np.unique(module[a[linked]] * len(modules()) + module[b[linked]])

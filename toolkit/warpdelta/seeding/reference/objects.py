@@ -1,0 +1,91 @@
+"""The arrays that the cuts work on, and the geometry that they all use."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warpdelta.seeding.detector import Floats, Indices
+
+Points = NDArray[np.complex128]  # x + iy
+Flags = NDArray[np.bool_]
+
+K = 0.005696
+PT_CUT = 0.8
+LUMINOUS = 15.0
+
+
+class Rows:
+    """A dataclass whose fields all have a row for each object."""
+
+    def __getitem__(self, rows: NDArray[Any]) -> Self:
+        return type(self)(*(column[rows] for column in vars(self).values()))
+
+
+@dataclass(frozen=True)
+class Hits(Rows):
+    number: Indices
+    module: Indices
+    layer: Indices
+    xy: Points
+    z: Floats
+    r: Floats
+
+    @property
+    def barrel(self) -> Flags:
+        return self.layer < 7
+
+    @property
+    def ps(self) -> Flags:
+        return (self.layer < 4) | ((self.layer > 6) & (self.layer < 12))
+
+    @property
+    def edged(self) -> Flags:
+        return ~self.barrel & ~self.ps
+
+    @property
+    def cell(self) -> Floats:
+        return np.where(self.ps, 0.15, 5.0)
+
+
+@dataclass(frozen=True)
+class Doublets(Hits):
+    """The fields of Hits describe the anchor."""
+
+    upper_number: Indices
+    ends: Points  # a column for each end of the strip
+    alpha: Floats
+    luminous_term: Floats
+    margin: Floats
+
+
+@dataclass(frozen=True)
+class Segments(Rows):
+    inner: Indices
+    outer: Indices
+    chi: Floats
+    end_delta: Floats  # a column for each end of the outer strip
+    end_chi: Floats
+    margin: Floats
+
+
+def angle(start: Points, end: Points) -> Floats:
+    """From one vector to another. It takes no azimuths, so it cannot share the kernels' slips."""
+    return np.asarray(np.angle(end * start.conj()))
+
+
+def wrapped(radians: Floats) -> Floats:
+    return radians - 2 * np.pi * np.round(radians / (2 * np.pi))
+
+
+def bend(distance: Floats, pt: Floats | float = PT_CUT) -> Floats:
+    return np.asarray(np.arcsin(np.minimum(K * distance / pt, 0.95)))
+
+
+def arc_factor(r: Floats) -> Floats:
+    return np.asarray(np.tan(bend(r)) / bend(r))
+
+
+def distance(a: Hits, b: Hits) -> Floats:
+    return np.asarray(np.abs(b.xy - a.xy))

@@ -1,0 +1,48 @@
+"""The small event that ships with the package, with its truth and its results."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import warpdelta as wd
+from warpdelta.seeding.events import Event, make_event
+from warpdelta.seeding.propagation import Particles
+from warpdelta.seeding.seeds import Seeds
+
+SEED, PILEUP = 0, 10
+
+
+@dataclass(frozen=True)
+class Sample:
+    event: Event
+    seeds: Seeds
+    found_by: str
+
+
+def sample_path() -> Path:
+    return wd.data_folder() / "events" / "small.npz"
+
+
+def sample_event() -> Sample:
+    """An event of 10 collisions and what was found in it. This needs no GPU."""
+    with np.load(sample_path()) as stored:
+
+        def columns(kind: type) -> dict[str, Any]:
+            return {
+                field.name: stored[field.name] for field in fields(kind) if field.name in stored
+            }
+
+        event = Event(**columns(Event), particles=Particles(**columns(Particles)))
+        return Sample(event, Seeds(**columns(Seeds)), str(stored["found_by"]))
+
+
+def write_sample_event(path: Path, find_seeds: Callable[[Event], Seeds], found_by: str) -> None:
+    """Make the sample again. `found_by` says in words what `find_seeds` runs, and on what."""
+    event = make_event(SEED, PILEUP)
+    arrays = vars(event) | vars(event.particles) | vars(find_seeds(event))
+    del arrays["particles"]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    np.savez_compressed(path, found_by=found_by, **arrays)
