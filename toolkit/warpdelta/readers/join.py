@@ -1,6 +1,6 @@
 """Several exports of one run as one profile, with nothing counted twice."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from warpdelta.model.names import match_kernels, short_names
 from warpdelta.model.profile_data import Meta, ProfileData
 from warpdelta.model.renaming import rename_kernels
-from warpdelta.readers.join_timing import by_timing, joined_timing
+from warpdelta.readers.join_timing import by_timing, joined_timing, stacked
 from warpdelta.readers.ncu_stalls import FAMILIES
 
 _SOURCE_TABLES = ("lines", "sass", "line_instructions")
@@ -27,19 +27,18 @@ def join(parts: Sequence[ProfileData]) -> ProfileData:
     ranked = _in_one_spelling(by_timing(parts))
     timing, notes = joined_timing(ranked)
     with_source = sorted(ranked, key=lambda part: (part.lines.empty, part.sass.empty))
-    resources = _resources(ranked)
     tables = timing | {
         "stalls": _stalls(ranked),
-        "sampling": _merged(_stacked([part.sampling for part in with_source]), ["kernel"]),
+        "sampling": _merged(stacked([part.sampling for part in with_source]), ["kernel"]),
         "sources": _first_of_each("file", [part.sources for part in ranked]),
         "metrics": _metrics(ranked),
-        "resources": resources,
+        "resources": _resources(ranked),
         "outputs": _first_of_each("name", [part.outputs for part in ranked]),
         "counters": _first_of_each("counter", [part.counters for part in ranked]),
-        "kernels": _kernels(timing["kernels"], ranked, resources),
     }
     for name in _SOURCE_TABLES:
         tables[name] = _first_of_each("kernel", [getattr(part, name) for part in with_source])
+    tables["kernels"] = _kernels(tables, ranked)
     return ProfileData(meta=_meta(parts, ranked, notes), **tables)
 
 
@@ -54,11 +53,6 @@ def _in_one_spelling(parts: list[ProfileData]) -> list[ProfileData]:
     return respelled
 
 
-def _stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    filled = [table for table in tables if not table.empty] or [tables[0]]
-    return pd.concat(filled, ignore_index=True) if len(filled) > 1 else filled[0]
-
-
 def _first_of_each(key: str, tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """All the rows of each `key`, from the first table that has it."""
     seen: set[str] = set()
@@ -66,7 +60,7 @@ def _first_of_each(key: str, tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     for table in tables:
         chosen.append(table[~table[key].isin(seen)] if seen else table)
         seen.update(table[key].unique())
-    return _stacked(chosen)
+    return stacked(chosen)
 
 
 def _merged(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
@@ -76,7 +70,7 @@ def _merged(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 
 def _stalls(parts: list[ProfileData]) -> pd.DataFrame:
     """For each kernel the best family, in cycles if possible, with the most reasons."""
-    table = _stacked([part.stalls.assign(part=number) for number, part in enumerate(parts)])
+    table = stacked([part.stalls.assign(part=number) for number, part in enumerate(parts)])
     offers = table.groupby(["kernel", "part"], as_index=False).agg(
         family=("family", "first"), cycles=("warp_cycles", "count"), reasons=("reason", "size")
     )
@@ -107,43 +101,39 @@ def _metrics(parts: list[ProfileData]) -> pd.DataFrame:
             table.assign(**{column: table[column].cat.set_categories(labels.unique())})
             for table in tables
         ]
-    return _stacked(tables).drop_duplicates(["kernel", "ncu_launch", "metric"])
+    return stacked(tables).drop_duplicates(["kernel", "ncu_launch", "metric"])
 
 
 def _resources(parts: list[ProfileData]) -> pd.DataFrame:
-    table = _stacked([part.resources for part in parts])
+    table = stacked([part.resources for part in parts])
     archs = table.groupby("kernel")["arch"]
     # An export that does not name the architecture speaks of the only one that others name.
     only = archs.transform("first").where(archs.transform("nunique") == 1)
     return _merged(table.assign(arch=table["arch"].fillna(only)), ["kernel", "arch"])
 
 
-def _kernels(
-    timed: pd.DataFrame, parts: list[ProfileData], resources: pd.DataFrame
-) -> pd.DataFrame:
-    """A kernel that only a lesser timer saw is listed, with no times."""
-    known = _stacked([timed, *(part.kernels[["kernel", "registers"]] for part in parts)])
-    table = _merged(known, ["kernel"])
-    registers = table["kernel"].map(resources.groupby("kernel")["registers"].max())
+def _kernels(tables: dict[str, pd.DataFrame], parts: list[ProfileData]) -> pd.DataFrame:
+    """A kernel that only another table or a lesser timer knows is listed, with no times."""
+    others = [part.kernels for part in parts if part.meta["timer"] != parts[0].meta["timer"]]
+    names = [
+        pd.DataFrame({"kernel": table["kernel"].dropna().unique()}, dtype="string")
+        for table in (*others, *tables.values())
+        if "kernel" in table
+    ]
+    table = _merged(stacked([tables["kernels"], *names]), ["kernel"])
+    table = table.reindex(columns=tables["kernels"].columns).astype({"registers": "Int64"})
+    registers = table["kernel"].map(tables["resources"].groupby("kernel")["registers"].max())
     return table.assign(
         name=list(short_names(table["kernel"]).values()),
-        registers=table["registers"].fillna(registers.astype("Int64")),
+        registers=registers.astype("Int64").fillna(table["registers"]),
     )
 
 
 def _meta(given: Sequence[ProfileData], ranked: list[ProfileData], notes: list[str]) -> Meta:
     merged: dict[str, Any] = {}
-    for part in ranked:
-        merged |= {key: value for key, value in part.meta.items() if not merged.get(key)}
-
-    def united(pick: Callable[[Meta], list[str]]) -> list[str]:
-        return list(dict.fromkeys(item for part in given for item in pick(part.meta)))
-
     tools: dict[str, str] = {}
     for part in ranked:
+        merged |= {key: value for key, value in part.meta.items() if not merged.get(key)}
         tools |= {name: tools.get(name) or version for name, version in part.meta["tools"].items()}
-    return cast(Meta, merged) | Meta(
-        tools=tools,
-        files=united(lambda meta: meta["files"]),
-        notes=united(lambda meta: meta["notes"]) + notes,
-    )
+    files = dict.fromkeys(name for part in given for name in part.meta["files"])
+    return cast(Meta, merged) | Meta(tools=tools, files=list(files), notes=notes)

@@ -7,10 +7,11 @@ import pandas as pd
 
 from warpdelta.model.errors import InputError
 from warpdelta.model.profile_data import ProfileData
-from warpdelta.model.summaries import summarise_kernels, summarise_ranges
+from warpdelta.readers.nsys_range_kernels import NESTING_NOTE
 
 _TIMERS = ("cupti", "nsys", "torch", "ncu")
 _TIMELINE = ("launches", "first_launches", "transfers", "range_calls")
+_RANKS_NOTE = "The exports are of several processes on different GPUs, and were added up."
 # Pages round: ncu prints 1.004 ms as 1.00.
 _ROUNDING = 0.006
 
@@ -21,14 +22,15 @@ def by_timing(parts: Sequence[ProfileData]) -> list[ProfileData]:
     def rank(part: ProfileData) -> tuple[object, ...]:
         timer, launches = part.meta["timer"], part.launches
         return (
-            not part.kernels["total_ns"].notna().any(),
+            not _timed(part).any(),
             _TIMERS.index(timer) if timer in _TIMERS else len(_TIMERS),
             launches.empty,
-            part.range_calls.empty,
-            -int(part.kernels["launches"].notna().sum()),
+            _is_inferred(part),
+            -int(_timed(part).sum()),
             # The raw page has more digits than the details page.
             "gpu__time_duration.sum" not in part.metrics["metric"].cat.categories,
             -int(launches.notna().any().sum()),
+            -int(part.range_calls.notna().any().sum()),
             -int(part.kernels["median_ns"].notna().sum()),
         )
 
@@ -36,70 +38,115 @@ def by_timing(parts: Sequence[ProfileData]) -> list[ProfileData]:
 
 
 def joined_timing(ranked: list[ProfileData]) -> tuple[dict[str, pd.DataFrame], list[str]]:
-    """The timeline's tables, `kernels` and `ranges`, and notes. Kernels are in one spelling."""
-    best = ranked[0]
-    notes = []
-    others = [part for part in ranked[1:] if part.meta["timer"] == best.meta["timer"]]
-    for part in others:
-        if _is_another_process(best, part):
-            best = _side_by_side(best, part)
-            notes = ["The exports are of several processes, whose launches were added up."]
-    ranked_anew = [best, *(part for part in ranked[1:] if not _is_part_of(best, part))]
-    peers = [part for part in ranked_anew if part.meta["timer"] == best.meta["timer"]]
-    for part in peers[1:]:
-        _check_one_run(best, part)
+    """The timeline's tables, `kernels` and `ranges`, and the notes that hold for the whole.
 
-    tables = {name: getattr(best, name) for name in _TIMELINE}
-    if best.range_calls.empty:
-        tables["range_calls"] = next(
-            (part.range_calls for part in ranked if not part.range_calls.empty), best.range_calls
-        )
-    timed = best.kernels["kernel"]
-    for part in peers[1:]:
-        more = part.launches[~part.launches["kernel"].isin(timed)]
-        timed = pd.concat([timed, part.kernels["kernel"]])
-        if not more.empty:
-            tables["launches"] = _numbered(pd.concat([tables["launches"], more]))
-    tables["kernels"] = pd.concat([part.kernels for part in peers], ignore_index=True)
-    tables["ranges"] = _ranges(ranked_anew)
-    return tables, notes
+    The parts are in the order of `by_timing`, with their kernels in one spelling.
+    """
+    timer = ranked[0].meta["timer"]
+    peers = [part for part in ranked if part.meta["timer"] == timer]
+    # Each group is the exports of one process, or of one job that a single export covers.
+    groups: list[list[ProfileData]] = []
+    for part in peers:
+        own = next((group for group in groups if not _is_another_rank(group[0], part)), None)
+        if own is None:
+            groups.append([part])
+        else:
+            own.append(part)
+    wholes = [_one_run(group) for group in groups]
+    tables = wholes[0] if len(wholes) == 1 else _side_by_side(wholes)
+    with_ranges = [part for part in ranked if not part.ranges.empty]
+    if tables["ranges"].empty and with_ranges:
+        lesser = [
+            part for part in with_ranges if part.meta["timer"] == with_ranges[0].meta["timer"]
+        ]
+        tables |= _range_tables(lesser)
 
-
-def _values(part: ProfileData, column: str) -> set[int]:
-    return set(part.launches[column].dropna().unique())
+    notes = [
+        note for part in ranked for note in part.meta["notes"] if _still_holds(note, ranked[0])
+    ]
+    return tables, list(dict.fromkeys(notes + [_RANKS_NOTE] * (len(groups) > 1)))
 
 
-def _is_another_process(best: ProfileData, part: ProfileData) -> bool:
-    """The ranks of one job: other processes, on other GPUs."""
-    return all(
-        _values(best, column)
-        and _values(part, column)
-        and _values(best, column).isdisjoint(_values(part, column))
-        for column in ("process", "device")
+def _timed(part: ProfileData) -> pd.Series:
+    return part.kernels["total_ns"].notna()
+
+
+def _is_inferred(part: ProfileData) -> bool:
+    return NESTING_NOTE in part.meta["notes"]
+
+
+def _still_holds(note: str, best: ProfileData) -> bool:
+    """What one export lacks in times, a better one makes up for."""
+    about_times = note == NESTING_NOTE or "no durations" in note
+    return not about_times or note in best.meta["notes"]
+
+
+def _differ(first: ProfileData, second: ProfileData, column: str) -> bool:
+    ours, theirs = (set(part.launches[column].dropna().unique()) for part in (first, second))
+    return bool(ours and theirs) and ours.isdisjoint(theirs)
+
+
+def _is_another_rank(first: ProfileData, second: ProfileData) -> bool:
+    return _differ(first, second, "process") and _differ(first, second, "device")
+
+
+def _one_run(parts: list[ProfileData]) -> dict[str, pd.DataFrame]:
+    best = parts[0]
+    tables = {name: getattr(best, name) for name in (*_TIMELINE, "kernels")}
+    for part in parts[1:]:
+        _check_ranges(next((each for each in parts if not each.ranges.empty), part), part)
+        if _is_inferred(part) or (_timed(best).any() and not _timed(part).any()):
+            continue
+        _check_kernels(best, part)
+        more = part.kernels[~part.kernels["kernel"].isin(tables["kernels"]["kernel"])]
+        # With the same time in all, they are the same kernels under names that did not match.
+        if more.empty or _agree(best.kernels["total_ns"].sum(), part.kernels["total_ns"].sum()):
+            continue
+        # ncu is often run on a few kernels at a time. A tracer sees them all at once.
+        if best.meta["timer"] not in ("ncu", None):
+            raise _two_runs(best, part, f"only one has the kernel {more['name'].iloc[0]}")
+        launches = part.launches[part.launches["kernel"].isin(more["kernel"])]
+        tables["launches"] = _numbered(stacked([tables["launches"], launches]))
+        tables["kernels"] = stacked([tables["kernels"], more])
+    return tables | _range_tables(parts)
+
+
+def _range_tables(parts: list[ProfileData]) -> dict[str, pd.DataFrame]:
+    """One report has the host's times, and another the GPU's."""
+    # nsys's projection counts only the calls that hold GPU work, so it comes last.
+    ordered = sorted(
+        parts,
+        key=lambda part: (
+            part.launches.empty or part.range_calls.empty,
+            bool(part.ranges["gpu_ns"].notna().any()),
+        ),
     )
+    ranges = stacked([part.ranges for part in ordered])
+    return {
+        "range_calls": next(
+            (part.range_calls for part in parts if not part.range_calls.empty), parts[0].range_calls
+        ),
+        "ranges": ranges.groupby("range", sort=False).first().reset_index(),
+    }
 
 
-def _is_part_of(best: ProfileData, part: ProfileData) -> bool:
-    """Whether `part` has gone into `best` as one of several processes."""
-    own, all_ = _values(part, "process"), _values(best, "process")
-    return part.meta["timer"] == best.meta["timer"] and bool(own) and own < all_
+def _side_by_side(wholes: list[dict[str, pd.DataFrame]]) -> dict[str, pd.DataFrame]:
+    offset = 0
+    for tables in wholes:
+        calls = int(tables["range_calls"]["range_call"].to_numpy(np.int64).max(initial=-1)) + 1
+        for name in _TIMELINE:
+            table = tables[name]
+            moved = {key: table[key] + offset for key in ("range_call", "parent") if key in table}
+            tables[name] = table.assign(**moved)
+        offset += calls
+    timeline = {name: stacked([tables[name] for tables in wholes]) for name in _TIMELINE}
+    summed = ProfileData(meta={}, **(timeline | {"launches": _numbered(timeline["launches"])}))
+    return {name: getattr(summed, name) for name in (*_TIMELINE, "kernels", "ranges")}
 
 
-def _side_by_side(first: ProfileData, second: ProfileData) -> ProfileData:
-    offset = int(first.range_calls["range_call"].to_numpy(np.int64).max(initial=-1)) + 1
-    tables = {}
-    for name in _TIMELINE:
-        table = getattr(second, name)
-        moved = {key: table[key] + offset for key in ("range_call", "parent") if key in table}
-        tables[name] = pd.concat([getattr(first, name), table.assign(**moved)], ignore_index=True)
-    tables["launches"] = _numbered(tables["launches"])
-    kernels = list(dict.fromkeys([*first.kernels["kernel"], *second.kernels["kernel"]]))
-    return ProfileData(
-        meta=first.meta,
-        kernels=summarise_kernels(tables["launches"], first.resources, kernels),
-        ranges=summarise_ranges(tables["range_calls"]),
-        **tables,
-    )
+def stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    filled = [table for table in tables if not table.empty] or [tables[0]]
+    return pd.concat(filled, ignore_index=True) if len(filled) > 1 else filled[0]
 
 
 def _numbered(launches: pd.DataFrame) -> pd.DataFrame:
@@ -108,26 +155,36 @@ def _numbered(launches: pd.DataFrame) -> pd.DataFrame:
     return launches.assign(launch=np.arange(len(launches)))
 
 
-def _check_one_run(best: ProfileData, part: ProfileData) -> None:
-    for table, key, count, time in (
-        ("kernels", "kernel", "launches", "total_ns"),
-        ("ranges", "range", "calls", "gpu_ns"),
-    ):
-        both = getattr(best, table).merge(getattr(part, table), on=key, suffixes=("", "_other"))
-        ours, theirs = both[time].astype(float), both[f"{time}_other"].astype(float)
-        differs = (ours - theirs).abs() > _ROUNDING * ours + both[count].astype(float)
-        if differs.any():
-            row = both[differs].iloc[0]
-            raise _two_runs(
-                best,
-                part,
-                f"{row.get('name', row[key])} took {row[time]:,} ns in one and "
-                f"{row[f'{time}_other']:,} ns in the other",
-            )
-    own, other = _values(best, "process"), _values(part, "process")
-    timed = best.kernels["kernel"][best.kernels["total_ns"].notna()]
-    if own and other and own.isdisjoint(other) and timed.isin(part.kernels["kernel"]).any():
+def _agree(ours: float, theirs: float) -> bool:
+    return ours > 0 and abs(ours - theirs) <= _ROUNDING * ours
+
+
+def _check_kernels(best: ProfileData, part: ProfileData) -> None:
+    both = best.kernels[_timed(best)].merge(part.kernels[_timed(part)], on="kernel")
+    _check_times(best, part, both.rename(columns={"name_x": "name"}), "total_ns")
+    if not both.empty and _differ(best, part, "process"):
         raise _two_runs(best, part, "different processes launched the same kernels")
+
+
+def _check_ranges(first: ProfileData, second: ProfileData) -> None:
+    both = first.ranges.merge(second.ranges, on="range").rename(columns={"range": "name"})
+    _check_times(first, second, both, "gpu_ns")
+    # Other pairs count a range that holds no GPU work, or has no end, in different ways.
+    if not any(part.ranges["gpu_ns"].notna().any() for part in (first, second)):
+        _check_times(first, second, both, "host_ns")
+
+
+def _check_times(first: ProfileData, second: ProfileData, both: pd.DataFrame, time: str) -> None:
+    ours, theirs = both[f"{time}_x"].astype(float), both[f"{time}_y"].astype(float)
+    differs = (ours - theirs).abs() > _ROUNDING * ours + 1
+    if differs.any():
+        row = differs.idxmax()
+        raise _two_runs(
+            first,
+            second,
+            f"{both['name'][row]} took {ours[row]:,.0f} ns in one "
+            f"and {theirs[row]:,.0f} ns in the other",
+        )
 
 
 def _two_runs(first: ProfileData, second: ProfileData, evidence: str) -> InputError:
@@ -136,15 +193,3 @@ def _two_runs(first: ProfileData, second: ProfileData, evidence: str) -> InputEr
         f"{names[0]} and {names[1]} are not of one run: {evidence}. "
         "Load each run by itself, and pass the runs to compare."
     )
-
-
-def _ranges(ranked: list[ProfileData]) -> pd.DataFrame:
-    """From the best timer that has ranges: one report has the host's times, another the GPU's."""
-    having = [part for part in ranked if not part.ranges.empty]
-    if not having:
-        return pd.DataFrame()
-    # nsys's projection counts only the calls that hold GPU work.
-    having = [part for part in having if part.meta["timer"] == having[0].meta["timer"]]
-    having.sort(key=lambda part: (part.range_calls.empty, part.ranges["gpu_ns"].notna().any()))
-    table = pd.concat([part.ranges for part in having])
-    return table.groupby("range", sort=False).first().reset_index()

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
@@ -11,15 +10,12 @@ import pandas as pd
 
 from warpdelta.model.errors import InputError, ToolError, WarpdeltaError
 from warpdelta.model.profile_data import ProfileData
-from warpdelta.model.saved import open_profile
+from warpdelta.readers.formats import read_export
 from warpdelta.readers.join import join
 from warpdelta.readers.ncu_lines import profiles_from_source_pages
-from warpdelta.readers.ncu_report import export_pages
 from warpdelta.readers.ncu_source import SourcePage
 from warpdelta.readers.progress import showing_progress
 from warpdelta.readers.refusals import NotAnExport, NothingToRead
-from warpdelta.readers.text_file import TextFile, first_bytes
-from warpdelta.readers.text_formats import read_text
 
 _FORMAT_WORDS = re.compile(
     r"(?:\.(?:gz|csv|tsv|txt|log|json|sqlite3?|ncu-repz?|nsys-rep|qdrep|wdprof|pt|trace"
@@ -36,6 +32,9 @@ def load_files(paths: Sequence[str | os.PathLike[str]], label: str | None = None
     read: list[Path] = []
     passed_over: dict[Path, WarpdeltaError] = {}
     for path, named in files.items():
+        # Exporting a report again would only give the file that lies beside it.
+        if not named and path.suffix == ".nsys-rep" and _has_fresh_export(path):
+            continue
         try:
             found = _read_file(path)
         except (NotAnExport, ToolError) as error:
@@ -58,7 +57,7 @@ def load_files(paths: Sequence[str | os.PathLike[str]], label: str | None = None
         parts += profiles_from_source_pages(pages, metrics)
     profile = join(parts)
     meta = profile.meta
-    meta["label"] = label or (saved[0] if saved else _label(read))
+    meta["label"] = label or (saved[0] if saved else _label(paths, read))
     if not saved:
         meta["files"] = [path.name for path in read]
     meta["notes"] = meta["notes"] + [_note(path, error) for path, error in passed_over.items()]
@@ -90,28 +89,17 @@ def _files(paths: Sequence[str | os.PathLike[str]]) -> dict[Path, bool]:
     return dict(files.values())
 
 
+def _has_fresh_export(report: Path) -> bool:
+    export = report.with_suffix(".sqlite")
+    return export.is_file() and export.stat().st_mtime >= report.stat().st_mtime
+
+
 def _read_file(path: Path) -> list[ProfileData | SourcePage]:
     try:
         with showing_progress(f"Reading {path.name}"):
-            start = first_bytes(path)
-            if start.startswith(b"PK\x03\x04"):
-                return [open_profile(path)]
-            if start.startswith(b"NVR\0"):
-                found = _read_ncu_report(path)
-            else:
-                found = read_text(TextFile(path))
+            return read_export(path)
     except OSError as error:
         raise _unreadable(path, error) from error
-    for part in found:
-        if isinstance(part, ProfileData):
-            part.meta |= {"label": "", "files": [path.name]}
-    return found
-
-
-def _read_ncu_report(report: Path) -> list[ProfileData | SourcePage]:
-    with tempfile.TemporaryDirectory(prefix="warpdelta-") as folder:
-        pages = export_pages(report, Path(folder))
-        return [part for page in pages for part in read_text(TextFile(page))]
 
 
 def _unreadable(path: Path, error: OSError) -> InputError:
@@ -138,8 +126,12 @@ def _note(path: Path, error: WarpdeltaError) -> str:
     return f"{path.name} was passed over: it holds no results that warpdelta reads."
 
 
-def _label(files: list[Path]) -> str:
-    """What the names share, without the words that only say their format."""
+def _label(paths: Sequence[str | os.PathLike[str]], files: list[Path]) -> str:
+    """A folder's name, or what the files' names share, without the words for their formats."""
+    folder = files[0].absolute().parent.resolve()
+    folder_name = folder.name if folder != Path.home() else ""
+    if folder_name and len(paths) == 1 and Path(paths[0]).expanduser().is_dir():
+        return folder_name
     stems = []
     for file in files:
         stem = file.name
@@ -149,5 +141,4 @@ def _label(files: list[Path]) -> str:
     words = [re.split(r"(?=[._ -])", stem) for stem in stems]
     alike = takewhile(lambda spellings: len(set(spellings)) == 1, zip(*words, strict=False))
     shared = "".join(spellings[0] for spellings in alike)
-    folder = files[0].resolve().parent
-    return shared or (folder.name if folder != Path.home() else "") or stems[0]
+    return shared or folder_name or stems[0]

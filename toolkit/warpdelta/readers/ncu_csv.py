@@ -1,6 +1,7 @@
 """Nsight Compute's metrics as CSV: the details, raw and summary pages, and the GUI's exports."""
 
 import re
+from itertools import dropwhile
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,10 @@ from numpy.typing import NDArray
 from warpdelta.readers.csv_table import Header, labelled, read_rows, split_line, text_column
 from warpdelta.readers.ncu_page import LAUNCH_HEADINGS, NcuPage
 from warpdelta.readers.refusals import damaged, quote
-from warpdelta.readers.text_file import TextFile
+from warpdelta.readers.text_file import CUT_CELL_NOTE, TextFile
 
 _NAME_AND_UNIT = re.compile(r"(.*?) \[([^\[\]]*)\]")
+_METRIC_HEADING = re.compile(r"[a-z][a-z0-9]*__[\w.]+(?: \[.*\])?")
 _WHOLE_NUMBER = re.compile(r"\d[\d,.' ]*")
 
 
@@ -73,17 +75,28 @@ def read_raw(text: TextFile, header: Header) -> NcuPage:
     return _wide_page([header.fields[at] for at in named], cells, table.num_rows, text)
 
 
-def read_transposed(text: TextFile, header: Header) -> NcuPage:
+def is_transposed_row(header: Header) -> bool:
+    """Whether this is a metric's row in the GUI's export, and no header at all."""
+    return len(header.fields) > 1 and _METRIC_HEADING.fullmatch(header.fields[0]) is not None
+
+
+def read_transposed(text: TextFile, delimiter: str) -> NcuPage:
     """The GUI's export: a metric a row and a launch a column."""
-    lines = (line for block in text.blocks(header.start) for line in block.splitlines())
-    rows = [split_line(line, header.delimiter) for line in lines]
+    lines = [line for block in text.blocks() for line in block.splitlines(keepends=True)]
+    if lines[-1].count('"') % 2:
+        raise damaged(text.path, "its last row ends inside a quoted cell")
+    known = {heading for headings in LAUNCH_HEADINGS.values() for heading in headings}
+    rows = [split_line(line, delimiter) for line in lines]
     rows = [row for row in rows if row and row[0].strip()]
-    launches = max(at for at, cell in enumerate(rows[0]) if cell.strip() or not at)
+    rows = list(dropwhile(lambda row: row[0].strip() not in known, rows))
+    launches = max(at for at, cell in enumerate(rows[0]) if cell.strip()) if rows else 0
     for row in rows:
         if len(row) <= launches or any(row[launches + 1 :]):
             raise damaged(text.path, f"the row {quote(row[0])} does not have one value a launch")
     cells = pa.array([cell for row in rows for cell in row[1 : launches + 1]], pa.string())
-    return _wide_page([row[0].strip() for row in rows], cells, launches, text)
+    page = _wide_page([row[0].strip() for row in rows], cells, launches, text)
+    page.notes += [] if lines[-1].endswith(("\n", '"')) else [CUT_CELL_NOTE]
+    return page
 
 
 def _is_metric(heading: str) -> bool:

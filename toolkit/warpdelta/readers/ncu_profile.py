@@ -13,6 +13,7 @@ from warpdelta.readers.ncu_metrics import LaunchMetrics
 from warpdelta.readers.ncu_page import DURATION, NcuPage, read_metrics
 from warpdelta.readers.ncu_stalls import cycles_per_sample, stall_table
 from warpdelta.readers.refusals import NothingToRead, damaged
+from warpdelta.readers.timeline import longest_launches
 
 # Where limits tie, the first is named: with all warp slots in use, nothing else is in the way.
 _LIMITS = {
@@ -125,7 +126,6 @@ def _duration_notes(launches: pd.DataFrame) -> list[str]:
 
 
 def _resources(launches: pd.DataFrame, metrics: LaunchMetrics) -> pd.DataFrame:
-    """Of each kernel's longest launch, since block size and shared memory can vary."""
     limits = pd.DataFrame({name: metrics.get(*labels) for name, labels in _LIMITS.items()})
     limited = limits["warps"].notna() & limits["registers"].notna()
     blocks = launches["block"].dropna().unique()
@@ -145,8 +145,7 @@ def _resources(launches: pd.DataFrame, metrics: LaunchMetrics) -> pd.DataFrame:
         / 100,
         limiter=limits.fillna(np.inf).idxmin(axis="columns").where(limited),
     )
-    longest = launches["duration_ns"].sort_values(ascending=False, kind="stable").index
-    return table.loc[longest].drop_duplicates(["kernel", "arch"]).sort_index()
+    return table.loc[longest_launches(launches).index]
 
 
 def _sampling(launches: pd.DataFrame, metrics: LaunchMetrics) -> pd.DataFrame:

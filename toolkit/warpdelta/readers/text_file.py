@@ -15,6 +15,8 @@ MAX_TEXT_BYTES = 4 * 2**30
 MAX_UNPACKED_BYTES = 2 * 2**30
 MAX_LINE_CHARS = 16 * 2**20
 
+CUT_CELL_NOTE = "The file ends without a line break, so its last cell may have been cut short."
+
 _BLOCK = 2**21
 _SAMPLE_BYTES = 2**16
 _GZIP = b"\x1f\x8b"
@@ -87,10 +89,6 @@ class TextFile:
                 raise too_large(self.path, "the length of one line", MAX_LINE_CHARS)
         if rest:
             yield rest
-
-    def lines(self) -> Iterator[str]:
-        for block in self.blocks():
-            yield from block.removesuffix("\n").split("\n")
 
 
 def _encoding(path: Path) -> str:

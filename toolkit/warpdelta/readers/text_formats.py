@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from warpdelta.model.errors import InputError
 from warpdelta.model.profile_data import ProfileData
-from warpdelta.readers import ncu_csv
+from warpdelta.readers import ncu_csv, nsys_csv, torch_trace
 from warpdelta.readers.csv_table import DELIMITERS, Header, split_line
-from warpdelta.readers.ncu_page import NcuPage
+from warpdelta.readers.ncu_page import LAUNCH_HEADINGS, NcuPage
 from warpdelta.readers.ncu_profile import profile_from_page
 from warpdelta.readers.ncu_source import SourcePage, is_source_header, read_source_page
 from warpdelta.readers.ncu_text import LAUNCH_MARK, read_text_page
@@ -18,9 +18,10 @@ MAX_PREAMBLE_CHARS = 64 * 2**20
 
 _MOST_CANDIDATES = 20_000
 _HINTS = (
-    "Kernel Name",
+    *nsys_csv.HEADER_HINTS,
+    *("gpu__", "sm__", "smsp__", "launch__", "dram__"),
     "Function Name",
-    "Demangled Name",
+    "Mangled Name",
     "Source",
     ", Context ",
     ", Invocations ",
@@ -68,7 +69,10 @@ _REFUSALS = (
 
 
 def read_text(text: TextFile) -> list[ProfileData | SourcePage]:
+    if torch_trace.is_trace(next(text.pieces(), "")):
+        return [torch_trace.read_trace(text)]
     preamble = _Preamble(text)
+    names_kernel = False
     for line, start, end in preamble.candidates():
         for delimiter in DELIMITERS:
             fields = tuple(field.strip() for field in split_line(line, delimiter))
@@ -79,6 +83,11 @@ def read_text(text: TextFile) -> list[ProfileData | SourcePage]:
                 return [preamble.ncu_profile(ncu_csv.read_raw(text, header))]
             if is_source_header(header):
                 return [read_source_page(text, header)]
+            if nsys_csv.is_stats_header(header):
+                return [*nsys_csv.read_stats(text, header)]
+            if names_kernel and ncu_csv.is_transposed_row(header):
+                return [preamble.ncu_profile(ncu_csv.read_transposed(text, delimiter))]
+            names_kernel |= header.find(*LAUNCH_HEADINGS["kernel"]) == 0
         if LAUNCH_MARK.search(line):
             return [preamble.ncu_profile(read_text_page(text))]
     raise preamble.refusal()
