@@ -6,7 +6,7 @@ import pytest
 from warpdelta.analysis.estimates import Durations, estimate
 from warpdelta.analysis.verdicts import judge
 
-TRIALS = 600
+TRIALS = 1500
 
 
 def normal(rng, count):
@@ -50,4 +50,4 @@ def test_equal_kernels_are_not_called_different(noise):
         judge(trial(rng, noise, 30, 1, interleaved=True), tests=1, floor=None).verdict
         for _ in range(TRIALS)
     ]
-    assert verdicts.count("faster") + verdicts.count("slower") <= 3
+    assert verdicts.count("faster") + verdicts.count("slower") <= 0.003 * TRIALS

@@ -57,7 +57,10 @@ def test_the_unordered_digest_ignores_order_and_nothing_else(array):
 
 def test_digests_stay_what_saved_profiles_hold():
     found = digests(np.arange(6, dtype="<i4").reshape(3, 2))
-    assert (found["ordered_digest"][:12], found["unordered_digest"][:12]) == ("XX", "YY")
+    assert (found["ordered_digest"][:12], found["unordered_digest"][:12]) == (
+        "084d0626e4e0",
+        "61f3851a8782",
+    )
 
 
 def test_checks_hold_whichever_profile_is_the_baseline():

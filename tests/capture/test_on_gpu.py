@@ -21,6 +21,13 @@ extern "C" __global__ void spin(float* y, int steps) {
     y[blockIdx.x * blockDim.x + threadIdx.x] = v;
 }
 """
+CHASE = r"""
+extern "C" __global__ void chase(int* links) {
+    int at = 0;
+    for (int i = 0; i < 1000; ++i) at = __ldcg(links + at);
+    links[1] = at;
+}
+"""
 
 
 @pytest.fixture
@@ -136,10 +143,11 @@ def test_streams_copies_and_graphs(cupy, spin):
 
 
 def test_a_cold_cache_slows_a_kernel_that_fits_in_it(cupy):
-    x = cupy.ones(1 << 21, "f4")
-    variants = {"a": lambda: cupy.add(x, 0, out=x), "b": lambda: cupy.add(x, 0, out=x)}
+    chase = cupy.RawKernel(CHASE, "chase")
+    links = cupy.arange(1 << 18, dtype="i4") + 256
+    variants = dict.fromkeys("ab", lambda: chase((1,), (1,), (links,)))
     warm, cold = (wd.measure(variants, cold_cache=flag, rounds=50) for flag in (False, True))
-    assert row(cold.total)["before_ns"] > 1.1 * row(warm.total)["before_ns"]
+    assert row(cold.total)["before_ns"] > 1.3 * row(warm.total)["before_ns"]
     assert cold.profiles["a"].transfers.empty
 
 
@@ -187,7 +195,7 @@ def test_pytorch_before_during_and_after_its_own_profiler(tmp_path):
         print(result)
         assert result.outputs["verdict"].item() == "same"
         ratio = result.total["before_ns"].item() / first.kernels["total_ns"].sum()
-        assert 0.75 < ratio < 1.25, ratio
+        assert 0.9 < ratio < 1.1, ratio
     """
     assert "torch.profiler is active" in run_script(tmp_path, script)
 

@@ -56,7 +56,8 @@ def _compare_pair(
     before: ProfileData, after: ProfileData, pairing: Pairing, names: dict[str, str]
 ) -> dict[str, pd.DataFrame]:
     def finished(name: str, table: pd.DataFrame) -> pd.DataFrame:
-        return conform(table.assign(candidate=after.label), COMPARISON_TABLES[name])
+        rows = table.assign(candidate=after.label) if len(table) else pd.DataFrame()
+        return conform(rows, COMPARISON_TABLES[name])
 
     timing = finished("timing", compare_kernels(pairing))
     timing["name"] = timing["kernel"].map(names).astype("string")

@@ -37,6 +37,8 @@ def _kernels(run: ProfileData) -> dict[str, Sample]:
 
 
 def _ranges(run: ProfileData) -> dict[tuple[str, str], Sample]:
+    if run.ranges.empty:
+        return {}
     calls = run.range_calls
     measured = {}
     for clock in CLOCKS:

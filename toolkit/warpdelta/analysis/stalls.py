@@ -9,6 +9,8 @@ _FIGURES = {"warp_cycles": "cycles", "share": "share", "per_instruction": "per_i
 
 def compare_stalls(before: ProfileData, after: ProfileData) -> pd.DataFrame:
     """A row for each reason of each kernel that both sides measured in the same family."""
+    if before.stalls.empty or after.stalls.empty:
+        return pd.DataFrame()
     families = stall_families(before, after)
     comparable = families.index[families["before"] == families["after"]]
     old, new = (

@@ -20,6 +20,7 @@ from warpdelta.capture.session import live_session
 from warpdelta.capture.tables import build_profile
 from warpdelta.model.errors import InputError, WarpdeltaError
 from warpdelta.model.profile_data import ProfileData
+from warpdelta.model.schema import PROFILE_TABLES, conform
 from warpdelta.readers.join import join
 from warpdelta.readers.progress import showing_progress
 
@@ -109,7 +110,7 @@ def measure(
             if label == baseline
             else checked_outputs(results, expected, baseline, Tolerance(rtol, atol))
         )
-        profile = replace(profile, outputs=checked)
+        profile.outputs = conform(checked, PROFILE_TABLES["outputs"])
         if stalls:
             keep_in = None if stalls is True else Path(stalls)
             profile = _with_stalls(profile, variants[label], setup, cold_cache, keep_in)

@@ -16,7 +16,9 @@ class Profile(ProfileViews):
 
     @classmethod
     def _from_data(cls, data: ProfileData) -> Self:
-        return data if isinstance(data, cls) else cls(meta=data.meta, **data.tables())
+        profile = cls.__new__(cls)  # the tables have their columns and types already
+        vars(profile).update(vars(data))
+        return profile
 
     def save(self, path: FilePath) -> None:
         """Write one `.wdprof` file, which `warpdelta.load` opens again."""

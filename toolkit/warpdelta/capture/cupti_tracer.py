@@ -4,6 +4,7 @@ import ctypes
 import os
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -39,10 +40,12 @@ class CuptiTracer:
         self._records = Records()
         self._failure: Exception | None = None
         self._kinds = {int(cupti.ActivityKind[name]): name for name in _KINDS}
+        self._origin = cupti.get_timestamp()
+        self._ns_per_tick = _ns_per_tick(cupti)
         self.notes: list[str] = []
 
     def now(self) -> int:
-        return int(self._cupti.get_timestamp())
+        return self._ns(self._cupti.get_timestamp())
 
     def synchronize(self) -> None:
         device.synchronize()
@@ -77,7 +80,7 @@ class CuptiTracer:
     def _keep(self, record: Any, kind: str | None) -> None:
         records = self._records
         if kind in ("DRIVER", "RUNTIME"):
-            call = ApiCall(record.thread_id, record.start, record.end)
+            call = ApiCall(record.thread_id, self._ns(record.start), self._ns(record.end))
             records.api_calls[record.correlation_id] = call
         elif kind == "MARKER":
             self._keep_marker(record)
@@ -86,7 +89,7 @@ class CuptiTracer:
         elif kind == "CONCURRENT_KERNEL":
             records.kernels.append(
                 Kernel(
-                    *_where_and_when(record),
+                    *self._where_and_when(record),
                     kernel=sys.intern(record.name),
                     grid=(record.grid_x, record.grid_y, record.grid_z),
                     block=(record.block_x, record.block_y, record.block_z),
@@ -96,26 +99,48 @@ class CuptiTracer:
                 )
             )
         elif kind == "MEMSET":
-            records.transfers.append(Transfer(*_where_and_when(record), "memset", record.bytes))
+            records.transfers.append(
+                Transfer(*self._where_and_when(record), "memset", record.bytes)
+            )
         elif kind:
             direction = self._cupti.ActivityMemcpyKind(record.copy_kind).name
             name = _COPY_KINDS.get(direction, "device_to_device")
-            records.transfers.append(Transfer(*_where_and_when(record), name, record.bytes))
+            records.transfers.append(Transfer(*self._where_and_when(record), name, record.bytes))
 
     def _keep_marker(self, record: Any) -> None:
         flags = self._cupti.ActivityFlag
         if record.flags_ & flags.MARKER_START:
             domain = record.domain if record.domain != STAND_IN_DOMAIN else ""
             name = f"{domain}:{record.name}" if domain else record.name
-            start = RangeStart(name, record.object_id.pt.thread_id, record.timestamp)
+            start = RangeStart(name, record.object_id.pt.thread_id, self._ns(record.timestamp))
             self._records.range_starts[record.id] = start
         elif not record.flags_ & flags.MARKER_INSTANTANEOUS:
-            self._records.range_ends[record.id] = record.timestamp
+            self._records.range_ends[record.id] = self._ns(record.timestamp)
+
+    def _where_and_when(self, record: Any) -> tuple[int, int, int, int, int]:
+        start, end = self._ns(record.start), self._ns(record.end)
+        return record.correlation_id, start, end - start, record.device_id, record.stream_id
+
+    def _ns(self, timestamp: int) -> int:
+        return round(int(timestamp - self._origin) * self._ns_per_tick)
 
 
-def _where_and_when(record: Any) -> tuple[int, int, int, int, int]:
-    duration = record.end - record.start
-    return record.correlation_id, record.start, duration, record.device_id, record.stream_id
+def _ns_per_tick(cupti: Any) -> float:
+    """CUPTI counts nanoseconds, until torch.profiler leaves it counting the CPU's cycles."""
+    if abs(cupti.get_timestamp() - time.time_ns()) < 1e9:
+        return 1.0
+
+    def both_clocks() -> tuple[int, int]:
+        readings = [
+            (time.monotonic_ns(), cupti.get_timestamp(), time.monotonic_ns()) for _ in range(9)
+        ]
+        before, ticks, after = min(readings, key=lambda reading: reading[2] - reading[0])
+        return (before + after) // 2, ticks
+
+    start_ns, start_ticks = both_clocks()
+    time.sleep(0.02)
+    end_ns, end_ticks = both_clocks()
+    return (end_ns - start_ns) / (end_ticks - start_ticks)
 
 
 @contextmanager

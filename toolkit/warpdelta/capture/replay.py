@@ -1,10 +1,12 @@
 """Runs a callable again in a child process under ncu, which needs a process of its own."""
 
 import gzip
+import os
 import pickle
 import re
 import sys
 import tempfile
+import traceback
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -87,4 +89,9 @@ def _run_job(job: Path) -> None:
 
 
 if __name__ == "__main__":
-    _run_job(Path(sys.argv[1]))
+    try:
+        _run_job(Path(sys.argv[1]))
+    except Exception:
+        # After a CUDA fault, clean-up fails too and would bury the cause under its own errors.
+        traceback.print_exc()
+        os._exit(1)

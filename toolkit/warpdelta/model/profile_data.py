@@ -50,9 +50,9 @@ class ProfileData:
         self.meta = _blank_meta() | self.meta
         for name, columns in PROFILE_TABLES.items():
             setattr(self, name, conform(getattr(self, name), columns))
-        if self.kernels.empty:
-            self.kernels = summarise_kernels(self.launches, self.resources, self._kernel_names())
-        if self.ranges.empty:
+        if self.kernels.empty and (kernels := self._kernel_names()):
+            self.kernels = summarise_kernels(self.launches, self.resources, kernels)
+        if self.ranges.empty and len(self.range_calls):
             self.ranges = summarise_ranges(self.range_calls)
 
     @property
@@ -65,7 +65,9 @@ class ProfileData:
 
     def _kernel_names(self) -> list[str]:
         """The full name of each kernel that any table speaks of."""
-        columns = [table["kernel"] for table in self.tables().values() if "kernel" in table]
+        columns = [
+            table["kernel"] for table in self.tables().values() if "kernel" in table and len(table)
+        ]
         return list(dict.fromkeys(name for column in columns for name in column.dropna().unique()))
 
     def __eq__(self, other: object) -> bool:

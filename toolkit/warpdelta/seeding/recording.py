@@ -15,7 +15,8 @@ from warpdelta.seeding.events import make_event
 
 EVENT_SEEDS = (1, 2, 3)
 PILEUP = 200
-ROUNDS = 200
+# The order of atomics varies the quintuplet kernel by a few percent; this many rounds resolve 0.3%.
+ROUNDS = 1000
 
 
 def live_or_recorded() -> wd.Comparison:

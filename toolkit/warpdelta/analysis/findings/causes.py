@@ -30,7 +30,7 @@ def _for_leading_kernels(
     describe: Callable[[pd.DataFrame, str], str | None],
 ) -> Iterator[Finding]:
     rows = table.groupby("kernel")
-    verdicts = evidence.by_kernel["verdict"].to_dict()
+    verdicts = evidence.verdicts
     kernels = [k for k in evidence.by_importance(table["kernel"]) if verdicts.get(k) != "same"]
     texts = (
         (kernel, describe(rows.get_group(kernel), verdicts.get(kernel, "unsure")))

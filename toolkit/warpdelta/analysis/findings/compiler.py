@@ -52,5 +52,5 @@ def _changes(
 
 
 def _rank(evidence: Evidence, kernel: str) -> Rank:
-    harmless = evidence.by_kernel["verdict"].get(kernel) in ("faster", "same")
+    harmless = evidence.verdicts.get(kernel) in ("faster", "same")
     return Rank.NOTE if harmless else Rank.QUALIFIES

@@ -47,12 +47,12 @@ class Evidence:
 
     def with_verdict(self, *verdicts: str) -> list[str]:
         """The kernels with one of these verdicts, the largest change in time first."""
-        chosen = self.timing[self.timing["verdict"].isin(verdicts)]
-        return list(chosen.sort_values("change_ns", key=abs, ascending=False)["kernel"])
+        return [kernel for kernel, verdict in self.verdicts.items() if verdict in verdicts]
 
     @cached_property
-    def by_kernel(self) -> pd.DataFrame:
-        return self.timing.set_index("kernel")
+    def verdicts(self) -> dict[str, str]:
+        ranked = self.timing.sort_values("change_ns", key=abs, ascending=False)
+        return dict(zip(ranked["kernel"], ranked["verdict"], strict=True))
 
     def by_importance(self, kernels: pd.Series) -> list[str]:
         """These kernels, those whose time changed first."""

@@ -11,9 +11,8 @@ def cost_moved(evidence: Evidence) -> Iterator[Finding]:
     gains, losses = evidence.with_verdict("faster"), evidence.with_verdict("slower")
     if not (gains and losses):
         return
-    change = evidence.by_kernel["before_launches"] * (
-        evidence.by_kernel["after_ns"] - evidence.by_kernel["before_ns"]
-    )
+    timing = evidence.timing.set_index("kernel")
+    change = timing["before_launches"] * (timing["after_ns"] - timing["before_ns"])
     saved, lost = -change[gains].sum(), change[losses].sum()
     gainers, losers = (format_list([evidence.names[k] for k in side]) for side in (gains, losses))
     text = (
