@@ -67,7 +67,11 @@ class Table:
     """Arrays on the device, and the struct that points to them."""
 
     arrays: tuple[DeviceArray, ...]
-    struct: NDArray[np.void]
+
+    @property
+    def struct(self) -> NDArray[np.void]:
+        # Not stored: in a copy sent to another process, such as ncu's, the arrays lie elsewhere.
+        return _struct(array.data.ptr for array in self.arrays)
 
 
 def _upload(cupy: Any, column: NDArray[Any], dtype: type) -> DeviceArray:
@@ -76,8 +80,7 @@ def _upload(cupy: Any, column: NDArray[Any], dtype: type) -> DeviceArray:
 
 
 def _table(cupy: Any, *columns: tuple[NDArray[Any], type]) -> Table:
-    arrays = tuple(_upload(cupy, column, dtype) for column, dtype in columns)
-    return Table(arrays, _struct(array.data.ptr for array in arrays))
+    return Table(tuple(_upload(cupy, column, dtype) for column, dtype in columns))
 
 
 def upload_modules(cupy: Any) -> Table:
