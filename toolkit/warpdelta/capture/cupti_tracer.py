@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import sys
 import threading
 import time
@@ -22,7 +23,10 @@ from warpdelta.capture.records import ApiCall, Kernel, RangeStart, Records, Tran
 from warpdelta.model.errors import ToolError
 
 _BUFFER_BYTES = 8 << 20
-_KINDS = ("CONCURRENT_KERNEL", "MEMCPY", "MEMCPY2", "MEMSET", "MARKER", "DRIVER", "RUNTIME")
+_KINDS = ("CONCURRENT_KERNEL", "MEMCPY", "MEMCPY2", "MEMSET", "MARKER")
+# Only the API calls that issue work: CuPy makes some thirty others for each launch.
+_APIS = ("DRIVER", "RUNTIME")
+_ISSUES_WORK = re.compile("Launch|Memcpy|Memset")
 _COPY_KINDS = {
     "HTOD": "host_to_device",
     "HTOA": "host_to_device",
@@ -39,7 +43,9 @@ class CuptiTracer:
         self._cupti = cupti
         self._records = Records()
         self._failure: Exception | None = None
-        self._kinds = {int(cupti.ActivityKind[name]): name for name in _KINDS}
+        self._kinds = {int(cupti.ActivityKind[name]): name for name in _KINDS + _APIS}
+        self._opens = int(cupti.ActivityFlag.MARKER_START)
+        self._is_instant = int(cupti.ActivityFlag.MARKER_INSTANTANEOUS)
         self._origin = cupti.get_timestamp()
         self._ns_per_tick = _ns_per_tick(cupti)
         self.notes: list[str] = []
@@ -79,7 +85,7 @@ class CuptiTracer:
 
     def _keep(self, record: Any, kind: str | None) -> None:
         records = self._records
-        if kind in ("DRIVER", "RUNTIME"):
+        if kind in _APIS:
             call = ApiCall(record.thread_id, self._ns(record.start), self._ns(record.end))
             records.api_calls[record.correlation_id] = call
         elif kind == "MARKER":
@@ -108,13 +114,13 @@ class CuptiTracer:
             records.transfers.append(Transfer(*self._where_and_when(record), name, record.bytes))
 
     def _keep_marker(self, record: Any) -> None:
-        flags = self._cupti.ActivityFlag
-        if record.flags_ & flags.MARKER_START:
+        flags = int(record.flags_)
+        if flags & self._opens:
             domain = record.domain if record.domain != STAND_IN_DOMAIN else ""
             name = f"{domain}:{record.name}" if domain else record.name
             start = RangeStart(name, record.object_id.pt.thread_id, self._ns(record.timestamp))
             self._records.range_starts[record.id] = start
-        elif not record.flags_ & flags.MARKER_INSTANTANEOUS:
+        elif not flags & self._is_instant:
             self._records.range_ends[record.id] = self._ns(record.timestamp)
 
     def _where_and_when(self, record: Any) -> tuple[int, int, int, int, int]:
@@ -169,6 +175,12 @@ def _start(cupti: Any, tracer: CuptiTracer, stack: ExitStack) -> None:
         for name in _KINDS:
             cupti.activity_enable(cupti.ActivityKind[name])
             stack.callback(cupti.activity_disable, cupti.ActivityKind[name])
+        for api in map(str.lower, _APIS):
+            switch = getattr(cupti, f"activity_enable_{api}_api")
+            for name, call in getattr(cupti, f"{api}_api_trace_cbid").__members__.items():
+                if _ISSUES_WORK.search(name):
+                    switch(call, 1)
+                    stack.callback(switch, call, 0)
     except cupti.cuptiError as error:
         raise ToolError(
             f"CUPTI would not start ({error}). It serves one profiler at a time, so recording "
