@@ -57,6 +57,7 @@ def _means(profile: ProfileData) -> pd.Series:
 
 def _ordered(table: pd.DataFrame, size: np.ndarray) -> pd.DataFrame:
     places = table["metric"].map({name: headline(name) for name in table["metric"].unique()})
-    keys = table.assign(place=places, size=-size)
-    order = keys.sort_values(["kernel", "place", "size", "metric"]).index
+    # Hundreds of constants describe the device, and would otherwise come early in the alphabet.
+    keys = table.assign(place=places, size=-size, fixed=table["metric"].str.startswith("device__"))
+    order = keys.sort_values(["kernel", "place", "size", "fixed", "metric"]).index
     return table.loc[order].reset_index(drop=True)

@@ -35,7 +35,7 @@ def typical_round(profiles: list[ProfileData]) -> int | None:
         length = (ends - launches.groupby("round")["start_ns"].min()).astype(float)
         lengths.append((length / length.median() - 1).abs())
     distance = pd.concat(lengths, axis=1).dropna().sum(axis=1)
-    return int(distance.index[distance.argmin()]) if len(distance) else None
+    return int(distance.sort_values(kind="stable").index[0]) if len(distance) else None
 
 
 def timeline_of(
@@ -61,7 +61,7 @@ def timeline_of(
     low, high = window or (0, np.inf)
     thinned: list[str] = []
     if window is None and (early := int((work["end"] < origin).sum())):
-        thinned.append(f"{early:,} early copies and memsets are left out")
+        thinned.append(f"copies and memsets long before the first kernel ({early:,}) are left out")
     work, ranges = (
         table.assign(start=table["start"] - origin, end=table["end"] - origin)
         for table in (work, ranges)

@@ -21,14 +21,16 @@ if TYPE_CHECKING:
 _Path: TypeAlias = str | os.PathLike[str]
 
 
-class Html(str):
-    """HTML text that shows itself in a notebook."""
+class _Html(str):
+    """Left at the end of a cell, megabytes of plain text would be printed."""
 
+    def __repr__(self) -> str:
+        return f"<{len(self):,} characters of HTML>"
+
+
+class _ShownHtml(_Html):
     def _repr_html_(self) -> str:
         return str(self)
-
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text("<HTML: show it in a notebook, or write it to a file>")
 
 
 class _Views:
@@ -41,7 +43,7 @@ class _Views:
         with _needs_lab("explore()"):
             from warpdelta.views.explorer import Explorer
 
-        return Explorer(self._data())
+        return Explorer(self._subject())
 
     def to_html(self, path: _Path | None = None, *, source: bool = True) -> str:
         """One interactive page that needs no network. It is also written to `path`, if given.
@@ -50,7 +52,7 @@ class _Views:
         """
         from warpdelta.views.page import html_report
 
-        return _written(str(html_report(self._subject(source))), path)
+        return _written(_Html(html_report(self._subject(source))), path)
 
     def to_markdown(self, path: _Path | None = None, *, source: bool = True) -> str:
         """A summary for a pull request. It is also written to `path`, if given.
@@ -111,11 +113,14 @@ class _Views:
         subject = self._subject()
         return timeline_plot(subject, subject.find_candidate(candidate), window_ns).figure()
 
-    def source_table(self, kernel: str | None = None, *, candidate: str | None = None) -> Html:
-        """One kernel's source with each line's samples, stall reasons and SASS, as HTML."""
+    def source_table(self, kernel: str | None = None, *, candidate: str | None = None) -> str:
+        """One kernel's source with each line's samples, stall reasons and SASS.
+
+        The result is HTML text, which shows itself in a notebook.
+        """
         from warpdelta.views.panels import in_cell, source_panel
 
-        return Html(in_cell(source_panel(*self._chosen(candidate, kernel))))
+        return _ShownHtml(in_cell(source_panel(*self._chosen(candidate, kernel))))
 
     def metric_table(
         self, kernel: str | None = None, *, search: str = "", candidate: str | None = None
@@ -138,13 +143,14 @@ class _Views:
 
         return overview(self._subject())
 
-    def _data(self) -> ProfileData | ComparisonData:
-        return cast(ProfileData | ComparisonData, self)
-
     def _subject(self, source: bool = True) -> "Subject":
+        from warpdelta.views.plot import variant_colours
         from warpdelta.views.subject import Subject
 
-        return Subject(self._data(), source=source)
+        data = cast(ProfileData | ComparisonData, self)
+        profiles = data.profiles if isinstance(data, ComparisonData) else {data.label: data}
+        places = {label: getattr(profile, "_place", None) for label, profile in profiles.items()}
+        return Subject(data, source=source, colours=variant_colours(places))
 
     def _chosen(self, candidate: str | None, kernel: str | None) -> tuple["Subject", str, str]:
         subject = self._subject()
@@ -155,13 +161,23 @@ class _Views:
 class ProfileViews(_Views, ProfileData):
     """A profile's plots, explorer and reports."""
 
+    _place: int | None = None  # among the variants that were measured together
+
 
 class ComparisonViews(_Views, ComparisonData):
     """A comparison's plots, explorer and reports."""
 
+    def __init__(self, **tables: Any) -> None:
+        super().__init__(**tables)
+        # A variant keeps its colour when it is shown alone, or compared with another baseline.
+        for place, profile in enumerate(self.profiles.values()):
+            together = profile.meta["interleave_id"] is not None
+            if together and isinstance(profile, ProfileViews) and profile._place is None:
+                profile._place = place
+
     def plot_waterfall(self, *, candidate: str | None = None) -> "Figure":
         """From the total before to the total after, kernel by kernel."""
-        from warpdelta.views.timing_plots import waterfall_plot
+        from warpdelta.views.total_plots import waterfall_plot
 
         subject = self._subject()
         return waterfall_plot(subject, subject.find_candidate(candidate)).figure()

@@ -27,9 +27,10 @@ class _Page(anywidget.AnyWidget):  # type: ignore[misc]
 class Explorer(widgets.VBox):  # type: ignore[misc]
     """Only a new baseline compares again. The browser changes the kernel by itself."""
 
-    def __init__(self, data: ProfileData | ComparisonData) -> None:
-        self._subject = Subject(data)
-        self._labels, self._colours = list(self._subject.profiles), self._subject.colours
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self._labels, self._colours = list(subject.profiles), subject.colours
+        data = subject.comparison or subject.profiles[subject.baseline]
         self._against = cache(lambda baseline: _with_baseline(data, baseline))
         self._updating = False
         narrow = {"style": {"description_width": "initial"}, "layout": {"width": "auto"}}

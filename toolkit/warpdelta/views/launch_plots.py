@@ -1,7 +1,10 @@
 """One kernel's launches: how their times spread, and how they went over the run."""
 
+from collections.abc import Hashable
+
 import numpy as np
 import numpy.typing as npt
+import pandas as pd
 
 from warpdelta.model.units import format_time, time_unit
 from warpdelta.views import missing
@@ -10,12 +13,11 @@ from warpdelta.views.subject import Subject
 from warpdelta.views.text import counted, plot_text
 
 MOST_POINTS = 1000
-_BINS = 80
 _WARM_UP = 100  # launches that thinning leaves alone
 Times = npt.NDArray[np.float64]
 
 
-def distribution_plot(subject: Subject, kernel: str) -> Plot:
+def distribution_plot(subject: Subject, kernel: str, height: int = 300) -> Plot:
     """A histogram for each variant, over the same bins."""
     title = f"Spread of {subject.names.get(kernel, 'the launches')}"
     times = _durations(subject, kernel)
@@ -26,10 +28,11 @@ def distribution_plot(subject: Subject, kernel: str) -> Plot:
     high = max(np.quantile(values, 0.998, method="higher") for values in times.values())
     logarithmic = bool(high > 10 * low > 0)
     pad = max(0.02 * (high - low), 0.002 * high, 1)
+    bins = int(np.clip(4 * np.sqrt(max(map(len, times.values()))), 24, 80))
     edges = (
-        np.geomspace(low / 1.05, high * 1.05, _BINS + 1)
+        np.geomspace(low / 1.05, high * 1.05, bins + 1)
         if logarithmic
-        else np.linspace(low - pad, high + pad, _BINS + 1)
+        else np.linspace(low - pad, high + pad, bins + 1)
     )
     size, unit = time_unit(high)
     traces, outside = [], 0
@@ -60,6 +63,7 @@ def distribution_plot(subject: Subject, kernel: str) -> Plot:
     layout = {
         "xaxis": value_axis(f"time of a launch ({unit})", **_scale(logarithmic)),
         "yaxis": value_axis("share of launches", ticksuffix="%", rangemode="tozero"),
+        "height": height,
         "showlegend": True,
     }
     return Plot(title, caption, traces, layout)
@@ -102,7 +106,9 @@ def launches_plot(subject: Subject, kernel: str) -> Plot:
             "slowest of each later stretch."
         )
     layout = {
-        "xaxis": value_axis("launch", **({"dtick": 1} if most < 8 else {})),
+        "xaxis": value_axis(
+            "launch", **({"tickvals": list(range(1, most + 1))} if most < 8 else {})
+        ),
         "yaxis": value_axis(f"time ({unit})", **_scale(logarithmic)),
         "showlegend": True,
     }
@@ -114,16 +120,19 @@ def _scale(logarithmic: bool) -> Spec:
 
 
 def _durations(subject: Subject, kernel: str) -> dict[str, Times]:
-    times = {}
-    for label, profile in subject.profiles.items():
-        launches = subject.of_kernel(
-            ("durations", label),
-            lambda table=profile.launches: table[["kernel", "duration_ns"]].dropna(),  # type: ignore[misc]
-            kernel,
-        )
-        if len(launches):
-            times[label] = launches["duration_ns"].to_numpy(float)
-    return times
+    """Label -> the kernel's launch times, for the variants that have any."""
+
+    def by_kernel() -> dict[str, dict[Hashable, Times]]:
+        return {label: _split(profile.launches) for label, profile in subject.profiles.items()}
+
+    variants = subject.once("durations", by_kernel)
+    return {label: times[kernel] for label, times in variants.items() if kernel in times}
+
+
+def _split(launches: pd.DataFrame) -> dict[Hashable, Times]:
+    timed = launches[["kernel", "duration_ns"]].dropna()
+    times = timed["duration_ns"].to_numpy(float)
+    return {k: times[rows] for k, rows in timed.groupby("kernel", observed=True).indices.items()}
 
 
 def _extremes(values: Times) -> npt.NDArray[np.intp]:

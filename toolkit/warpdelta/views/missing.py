@@ -1,36 +1,35 @@
-"""What a view says in place of data that was not recorded."""
+"""What a view says in place of data that was not recorded. Commands are in backticks."""
 
 TIMES = (
-    "There are no kernel times. Record them with wd.measure or wd.record, "
+    "There are no kernel times. Record them with `wd.measure` or `wd.record`, "
     "or load an export of Nsight Systems or Nsight Compute."
 )
 LAUNCHES = (
-    "There are no single launches of this kernel: a summary export holds only totals. Load the "
-    "SQLite export of Nsight Systems (nsys export --type sqlite), or record with wd.measure."
+    "There are no single launches of this kernel: a summary export holds only totals. Record with "
+    "`wd.measure`, or load what `nsys export --type sqlite` writes."
 )
 STALLS = (
-    "There are no stall reasons for this kernel. Record them with Nsight Compute "
-    "(ncu --set full -o run PROGRAM), then load run.ncu-rep or its raw page "
-    "(ncu --import run.ncu-rep --page raw --csv)."
+    "There are no stall reasons for this kernel. Record them with "
+    "`ncu --set full -o run PROGRAM`, then load run.ncu-rep or its raw page."
 )
 STALL_FAMILIES = (
     "The two sides counted stalls in different ways ({families}), which cannot be compared. "
-    "Record both with the same options, such as ncu --set full."
+    "Record both with the same options, such as `ncu --set full`."
 )
 WARP_CYCLES = (
-    "Warp-cycles need the stall ratios and smsp__inst_issued.sum, which ncu --set full records."
+    "Warp-cycles need the stall ratios and smsp__inst_issued.sum, which `ncu --set full` records."
 )
 LINES = (
-    "There is no line information for this kernel. Compile with -lineinfo (not -G), record with "
-    "ncu --set full --import-source yes -o run PROGRAM, then load run.ncu-rep or its source page "
-    "(ncu --import run.ncu-rep --page source --print-source cuda,sass --csv)."
+    "There is no line information for this kernel. Compile with `-lineinfo` (not `-G`) and record "
+    "with `ncu --set full --import-source yes`. Then load the .ncu-rep, or its export with "
+    "`--page source --print-source cuda,sass --csv`."
 )
 TIMELINE = (
     "There are no start times to draw: Nsight Compute and summary exports do not keep them. "
-    "Record with wd.measure or wd.record, or with nsys profile --trace cuda,nvtx and load its "
-    "SQLite export."
+    "Record with `wd.measure` or `wd.record`, or with `nsys profile --trace cuda,nvtx` and load "
+    "its SQLite export."
 )
 METRICS = (
     "There are no Nsight Compute metrics for this kernel. Record them with "
-    "ncu --set full -o run PROGRAM, then load run.ncu-rep or its raw or details page."
+    "`ncu --set full -o run PROGRAM`, then load run.ncu-rep or its raw or details page."
 )

@@ -70,7 +70,13 @@ def notebook_report(subject: Subject) -> str:
         notebook = _new.new_notebook(cells=_cells(subject, files))
         # With no folders to search, "python3" is this interpreter and not one of the user's.
         kernel = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
-        client = NotebookClient(notebook, km=kernel, timeout=None, record_timing=False)
+        client = NotebookClient(
+            notebook,
+            km=kernel,
+            timeout=None,
+            record_timing=False,
+            extra_arguments=["--log-level=ERROR"],
+        )
         try:
             client.execute(cwd=folder, cleanup_kc=True)
         except CellExecutionError as error:

@@ -18,7 +18,8 @@ from warpdelta.views.source import source_listing
 from warpdelta.views.stalls import draw_stalls, kernel_stalls, why_no_stalls
 from warpdelta.views.subject import Subject
 from warpdelta.views.timeline_plot import timeline_plot
-from warpdelta.views.timing_plots import ranges_plot, timing_plot, waterfall_plot
+from warpdelta.views.timing_plots import ranges_plot, timing_plot
+from warpdelta.views.total_plots import waterfall_plot
 
 MOST_TABLE_ROWS = 600
 MOST_CELL_ROWS = 12
@@ -89,11 +90,9 @@ def summary_panel(subject: Subject, candidate: str) -> Markup:
 
 
 def timing_panel(subject: Subject, candidate: str) -> Markup:
-    plots = [subject.once("timing plot", lambda: timing_plot(subject))]
-    if subject.comparison:
-        ranges = subject.once("ranges plot", lambda: ranges_plot(subject))
-        plots += [waterfall_plot(subject, candidate), *filter(None, [ranges])]
-    return render("plots", plots=plots)
+    kernels, ranges = subject.once("timing", lambda: (timing_plot(subject), ranges_plot(subject)))
+    waterfall = subject.comparison and waterfall_plot(subject, candidate)
+    return render("plots", plots=[plot for plot in (kernels, waterfall, ranges) if plot])
 
 
 def timeline_panel(subject: Subject, candidate: str) -> Markup:
@@ -107,7 +106,9 @@ def why_panel(subject: Subject, candidate: str, kernel: str) -> Markup:
         subject=subject,
         candidate=candidate,
         kernel=kernel,
-        plot=stalls and draw_stalls(subject, "", stalls, most=5),
+        stalls=stalls,
+        plot=stalls and draw_stalls(subject, "", stalls, most=5).without_legend(),
+        spread=None if stalls else distribution_plot(subject, kernel, height=210),
         no_stalls=why_no_stalls(subject, candidate, kernel),
         listing=source_listing(subject, candidate, kernel),
     )

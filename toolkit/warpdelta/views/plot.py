@@ -1,7 +1,7 @@
 """What all plots share: colours, axes, and the way from plain data to a plotly figure."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,9 @@ from warpdelta.views.text import plot_text
 
 # After Okabe and Ito's palette for colour-blind readers, each at a lightness that shows on white
 # and on near-black. Green and vermilion are kept for the verdicts.
-VARIANT_COLOURS = ("#8a919e", "#2b7fd9", "#d6930a", "#9b4f96", "#4fb3d9", "#8c6a3f", "#d977ad")
+VARIANT_COLOURS = ("#8a919e", "#2b7fd9", "#d6930a", "#a03f8a", "#4fb3d9", "#8c6a3f", "#d977ad")
 FASTER, SLOWER = "#0f9d77", "#dc5f1c"
+MOST_ROWS = 24
 INK = "#747c8a"
 GRID = "rgba(128,136,150,0.2)"
 CONFIG = {
@@ -38,6 +39,16 @@ class Plot:
     data: list[Spec] = field(default_factory=list)
     layout: Spec = field(default_factory=dict)
 
+    @property
+    def wide(self) -> bool:
+        """Whether its labels would leave the data too little of half a page."""
+        return any(len(label) > 36 for label in self.layout.get("yaxis", {}).get("ticktext", ()))
+
+    def without_legend(self) -> "Plot":
+        """For a narrow place, where the page names the variants itself."""
+        top = {"margin": self.layout["margin"] | {"t": 2}, "height": self.layout["height"] - 26}
+        return replace(self, layout=self.layout | top | {"showlegend": False})
+
     def spec(self) -> Spec:
         """What plotly.js draws. The background is clear, so that it suits any theme."""
         layout = {
@@ -45,7 +56,12 @@ class Plot:
             "paper_bgcolor": "rgba(0,0,0,0)",
             "plot_bgcolor": "rgba(0,0,0,0)",
             "margin": {"l": 8, "r": 16, "t": 28, "b": 42},
-            "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+            "legend": {
+                "orientation": "h",
+                "x": 0,
+                "y": 1,
+                "yanchor": "bottom",
+            },
             "hovermode": "closest",
             "hoverlabel": {"align": "left", "bgcolor": "#20242c", "font": {"color": "#ffffff"}},
             "modebar": {"bgcolor": "rgba(0,0,0,0)", "color": INK, "activecolor": INK},
@@ -58,7 +74,7 @@ class Plot:
         from warpdelta.views.figure import Figure
 
         figure = Figure(self.spec())
-        caption = plot_text(self.caption, wrap=115)
+        caption = plot_text(self.caption.replace("`", ""), wrap=110)
         header = 44 + 16 * (caption.count("<br>") + 1)
         height = header + (figure.layout.height if self.data else 40)
         title = {"text": plot_text(self.title), "subtitle": {"text": caption}}
@@ -70,9 +86,17 @@ class Plot:
         return figure
 
 
+def variant_colours(places: Mapping[str, int | None]) -> dict[str, str]:
+    """Label -> colour, by the given places where all have their own, and otherwise in order."""
+    given = list(dict.fromkeys(place for place in places.values() if place is not None))
+    order = given if len(given) == len(places) else range(len(places))
+    colours = (VARIANT_COLOURS[place % len(VARIANT_COLOURS)] for place in order)
+    return dict(zip(places, colours, strict=True))
+
+
 def value_axis(title: str, **settings: Any) -> Spec:
     return {
-        "title": {"text": title, "standoff": 8},
+        "title": {"text": title, "standoff": 8, "font": {"size": 12}},
         "gridcolor": GRID,
         "zerolinecolor": INK,
         "zeroline": False,
@@ -103,6 +127,10 @@ def row_notes(texts: Sequence[str]) -> list[Spec]:
         | {"xshift": 6, "showarrow": False}
         for row, text in enumerate(texts)
     ]
+
+
+def left_out(count: int, what: str) -> str:
+    return f" Only the {MOST_ROWS} {what} are drawn, of {count:,}." if count > MOST_ROWS else ""
 
 
 def margin(right: int) -> Spec:

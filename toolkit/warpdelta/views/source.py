@@ -170,6 +170,8 @@ class _Builder:
             ]
             samples = [np.nan_to_num(c.detail.samples) if c and c.detail else 0.0 for c in cells]
             gap = min(c.number - n - 1 for c, n in zip(cells, last, strict=True) if c)
+            if line.status == "added" and file.lines[index - 1].status == "removed":
+                gap = 0  # it stands in the place of the line above
             last = [c.number if c else n for c, n in zip(cells, last, strict=True)]
             yield Row(
                 cells=cells,

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import cycle
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -13,11 +12,11 @@ from warpdelta.model.errors import InputError
 from warpdelta.model.names import short_names
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.model.schema import conform
-from warpdelta.views.plot import VARIANT_COLOURS
+from warpdelta.views.plot import variant_colours
 from warpdelta.views.text import clipped
 
 T = TypeVar("T")
-NAME_WIDTH = 38
+NAME_WIDTH = 78  # past the longest short name, so that tables and findings agree
 
 
 class Subject:
@@ -40,7 +39,7 @@ class Subject:
         self.baseline, *others = profiles
         self.candidates = list(candidates) or others or [self.baseline]
         self.profiles = {label: profiles[label] for label in (self.baseline, *self.candidates)}
-        self.colours = colours or dict(zip(profiles, cycle(VARIANT_COLOURS)))
+        self.colours = colours or variant_colours(dict.fromkeys(profiles))
         self.source = source
         self._kept: dict[Hashable, Any] = {}
 

@@ -12,7 +12,12 @@ from warpdelta.views.subject import Subject, interleaved
 from warpdelta.views.text import cell_text, counted, format_share, signed_count, signed_time
 
 # Findings that put the timing itself in doubt.
-_WARNINGS = {"output_differs", "not_comparable", "work_differs", "debug_build"}
+_WARNINGS = {
+    "output_differs": "",  # every headline says whether the results were the same
+    "not_comparable": "The two sides were not measured alike.",
+    "work_differs": "The two sides did different work.",
+    "debug_build": "One side has debug code.",
+}
 _RESOURCES = {
     "registers": "registers",
     "occupancy": "occupancy",
@@ -30,39 +35,39 @@ class Headline:
     total: Any
     outputs: str
     outputs_text: str
+    warnings: list[str]
 
     @property
     def net(self) -> str:
-        saved, lost, net = self.total.saved_ns, self.total.lost_ns, self.total.net_ns
-        if math.isnan(net):
-            return ""
-        parts = f" ({format_time(saved)} saved, {format_time(lost)} lost)" if saved and lost else ""
-        return f"Net {signed_time(net)} over the kernels{parts}."
+        net = self.total.net_ns
+        return "" if math.isnan(net) else f"Net over all kernels: {signed_time(net)}."
 
 
 @dataclass
 class Finding:
     text: str
     kernel: str | None
+    kind: str
     warning: bool
 
 
 def headline(subject: Subject, candidate: str) -> Headline:
     total = next(subject.compared("total", candidate).itertuples())
     outputs = subject.compared("outputs", candidate).iloc[0]
-    return Headline(candidate, total, outputs["verdict"], outputs["text"])
+    kinds = dict.fromkeys(found.kind for found in findings(subject, candidate) if found.warning)
+    warnings = [_WARNINGS[kind] for kind in kinds if _WARNINGS[kind]]
+    return Headline(candidate, total, outputs["verdict"], outputs["text"], warnings)
 
 
 def findings(subject: Subject, candidate: str) -> list[Finding]:
     """Most important first. One that quotes source code goes when the source is left out."""
     same_results = subject.compared("outputs", candidate)["verdict"].eq("same").any()
-    warnings = _WARNINGS - {"work_differs"} if same_results else _WARNINGS
+    warnings = _WARNINGS.keys() - ({"work_differs"} if same_results else set())
+    rows = subject.compared("findings", candidate)[["text", "kernel", "kind"]]
     return [
-        Finding(
-            row["text"], None if pd.isna(row["kernel"]) else row["kernel"], row["kind"] in warnings
-        )
-        for row in subject.compared("findings", candidate).to_dict("records")
-        if subject.source or row["kind"] != "hot_line"
+        Finding(text, None if pd.isna(kernel) else kernel, kind, kind in warnings)
+        for text, kernel, kind in rows.itertuples(index=False)
+        if subject.source or kind != "hot_line"
     ]
 
 
@@ -132,6 +137,7 @@ def _place_intervals(rows: list[dict[Any, Any]]) -> None:
     low = max(ends.min(initial=0), points.min(initial=0) - reach)
     high = min(ends.max(initial=0), points.max(initial=0) + reach)
     span = max(high - low, 0.01)
+    low -= (span - (high - low)) / 2
     for row, places in zip(rows, logs, strict=True):
         row["places"] = np.clip(2 + 96 * (np.r_[0, places] - low) / span, 0, 100).round(1).tolist()
 
@@ -139,8 +145,7 @@ def _place_intervals(rows: list[dict[Any, Any]]) -> None:
 def resource_facts(subject: Subject, candidate: str, kernel: str) -> list[tuple[str, str]]:
     """Such as ('registers', '40 → 28'). Resources that are zero throughout are left out."""
     sides = [subject.recorded("resources", label, kernel) for label in subject.sides(candidate)]
-    if not any(map(len, sides)):
-        return []
+    sides = [side for side in sides if len(side)]
     facts = []
     for column, name in _RESOURCES.items():
         values = [

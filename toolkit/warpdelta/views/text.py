@@ -11,7 +11,7 @@ from pathlib import Path
 from warpdelta.model.units import MISSING, format_count, format_time
 
 _HOME = re.compile(
-    rf"""(?<![\w.~])(?:
+    rf"""(?:(?<![\w~])|(?<=-[IL]))(?:
       [A-Za-z]:[\\/]+Users[\\/]+(?:[^\\/"<>|:\n]+(?=[\\/])|[\w.@-]+)
     | (?:/[\w.-]+)*?/(?:home\d*|Users)/[\w.@-]+
     | /root(?=/)
@@ -29,7 +29,7 @@ def without_home(text: str) -> str:
 def plot_text(text: str, wrap: int = 0) -> str:
     """Text for a plot label. Plotly would obey tags in it, and MathJax would typeset $...$."""
     text = without_home(text)
-    rows = textwrap.wrap(text, wrap) if wrap else [text]
+    rows = textwrap.wrap(text, wrap, break_on_hyphens=False) if wrap else [text]
     return "<br>".join(
         html.escape(row, quote=False).replace("$", "&#36;").replace("%{", "%&#123;") for row in rows
     )

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from warpdelta.analysis.timeline import timeline_of, typical_round
@@ -43,7 +44,13 @@ def timeline_plot(
         names = list(dict.fromkeys(spans["lane"]))
         rows = {name: row for row, name in enumerate(names, len(lanes) + 1)}
         lanes += ["", *names]
-        placed = spans.assign(row=[rows[lane] for lane in spans["lane"]])
+        placed = spans.assign(
+            row=[rows[lane] for lane in spans["lane"]],
+            length=spans["end"] - spans["start"],
+            # A bar's name stands at its middle, which must be in view.
+            start=spans["start"].clip(lower=low),
+            end=np.minimum(spans["end"], np.maximum(high, spans["start"])),
+        )
         for kind, group in placed.groupby("kind", observed=True):
             traces.append(_bars(subject, label, str(kind), group, size))
     caption = (
@@ -51,14 +58,16 @@ def timeline_plot(
         + "Solid bars are kernels, hatched ones copies and memsets, pale ones NVTX ranges. "
         "A blank stretch of a stream is idle time. Drag to zoom; double-click to go back."
     )
+    thinned: dict[str, list[str]] = {}
     for label, timeline in timelines.items():
         if label not in drawn:
             caption += f" {label} has nothing to draw."
         elif timeline.thinned:
-            caption += f" Thinned in {label}: {'; '.join(timeline.thinned)}."
+            thinned.setdefault("; ".join(timeline.thinned), []).append(label)
+    caption += "".join(f" Thinned in {' and '.join(who)}: {how}." for how, who in thinned.items())
     layout = {
         "xaxis": value_axis(
-            f"time from the start of the {'run' if round_ is None else 'round'} ({unit})",
+            f"time since the {'run' if round_ is None else 'round'}'s first work ({unit})",
             range=[low / size, (high + 0.01 * (high - low)) / size],
         ),
         "yaxis": row_axis(lanes),
@@ -104,7 +113,7 @@ def _bars(subject: Subject, label: str, kind: str, spans: pd.DataFrame, size: fl
         "customdata": [subject.ids[r.name] if kernels and r.joined == 1 else -1 for r in rows],
         "hovertext": [
             (whole[r.name] if r.joined == 1 else f"{r.joined:,} launches and copies")
-            + f"<br>{format_time(r.end - r.start)}"
+            + f"<br>{format_time(r.length)}"
             for r in rows
         ],
         "hoverinfo": "text",

@@ -1,30 +1,27 @@
-"""Where the time went: ratios with their intervals, and the waterfall between two totals."""
+"""Ratios of times, with their intervals."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from warpdelta.model.units import format_change, format_interval, format_time, time_unit
+from warpdelta.model.units import format_change, format_interval, format_time
 from warpdelta.views import missing
 from warpdelta.views.plot import (
-    FASTER,
     GRID,
     INK,
-    SLOWER,
+    MOST_ROWS,
     Plot,
-    Spec,
     hover,
-    margin,
+    left_out,
     numbers,
     row_axis,
-    row_notes,
     value_axis,
 )
 from warpdelta.views.subject import NAME_WIDTH, Subject
-from warpdelta.views.text import clipped, counted, format_share, plot_text, signed_time
+from warpdelta.views.text import clipped, plot_text
+from warpdelta.views.total_plots import kernel_totals_plot, range_totals_plot
 
-MOST_ROWS = 24
 _TOTAL = "Total GPU time"
 _READING = (
     "Left of the line is faster. Whiskers are 95% intervals; a hollow dot has no verdict of faster "
@@ -35,7 +32,7 @@ _READING = (
 def timing_plot(subject: Subject) -> Plot:
     """Each kernel's change for a comparison, and each kernel's time for a lone profile."""
     if subject.comparison is None:
-        return _totals_plot(subject)
+        return kernel_totals_plot(subject)
     timing = subject.comparison.timing.dropna(subset="ratio")
     timing = timing[timing["candidate"].isin(subject.candidates)]
     timed = set(timing["kernel"])
@@ -51,7 +48,7 @@ def timing_plot(subject: Subject) -> Plot:
             timing.assign(row=rows, title=timing["kernel"], id=timing["kernel"].map(subject.ids)),
         ]
     )
-    caption = _READING + _left_out(len(kernels), "kernels that changed most")
+    caption = _READING + left_out(len(kernels), "kernels that changed most")
     if len(kernels) < len(subject.kernels):
         caption += " A kernel that only one side ran has no ratio; the waterfall has it."
     labels = [_TOTAL, *(subject.names[kernel] for kernel in shown)]
@@ -59,13 +56,15 @@ def timing_plot(subject: Subject) -> Plot:
 
 
 def ranges_plot(subject: Subject) -> Plot | None:
-    """The change of each NVTX range, on the GPU and on the host."""
+    """The change of each NVTX range, on the GPU and on the host; for a profile, its time."""
+    if subject.comparison is None:
+        return range_totals_plot(subject)
     table = pd.concat([subject.compared("ranges", label) for label in subject.candidates])
     table = table.dropna(subset="ratio")
     if table.empty:
         return None
     clocks = table["clock"].replace("gpu", "GPU")
-    names = clipped({name: name for name in table["range"]}, NAME_WIDTH - 7)
+    names = clipped({name: name for name in table["range"]}, NAME_WIDTH)
     table = table.assign(
         label=table["range"].map(names).astype("string") + " · " + clocks,
         title=table["range"] + " · " + clocks,
@@ -76,15 +75,11 @@ def ranges_plot(subject: Subject) -> Plot | None:
     table["row"] = table["label"].map({label: row for row, label in enumerate(labels)})
     caption = (
         "GPU is the span of a range's GPU work, idle gaps included; host is the time for which "
-        "the range was open." + _left_out(len(sizes), "rows that changed most")
+        "the range was open." + left_out(len(sizes), "rows that changed most")
     )
     return _ratios_plot(
         subject, "Change by NVTX range", caption, table.dropna(subset="row"), labels
     )
-
-
-def _left_out(count: int, what: str) -> str:
-    return f" Only the {MOST_ROWS} {what} are drawn, of {count:,}." if count > MOST_ROWS else ""
 
 
 def _ratios_plot(
@@ -153,108 +148,3 @@ def _ratio_hover(row: Any) -> str:
         format_change(row.ratio) + ("" if np.isnan(row.ratio_low) else f" ({interval})"),
         f"{row.verdict}: {row.reason}",
     )
-
-
-def waterfall_plot(subject: Subject, candidate: str) -> Plot:
-    """From the baseline's total to the candidate's: first the gains, then the losses."""
-    title = "From the total before to the total after"
-    timing = subject.ranked(candidate).dropna(subset="change_ns")
-    if timing.empty:
-        return Plot(title, missing.TIMES)
-    shown = timing.loc[timing["change_ns"].abs().nlargest(MOST_ROWS).index].sort_values("change_ns")
-    full = shown["kernel"].tolist()
-    names = [subject.names[kernel] for kernel in full]
-    ids, steps = [subject.ids[kernel] for kernel in full], shown["change_ns"].tolist()
-    if rest := len(timing) - len(shown):
-        others = counted(rest, "other kernel")
-        full, names, ids = [*full, others], [*names, others], [*ids, -1]
-        steps.append(timing["change_ns"].sum() - sum(steps))
-    levels = timing["before_total_ns"].sum() + np.cumsum([0.0, *steps])
-    size, unit = time_unit(levels.max())
-    spread = levels.max() - levels.min()
-    zoomed = 0 < spread < 0.2 * levels.max()
-    ends = [0, len(steps) + 1]
-    totals: Spec = {
-        "x": numbers(levels[[0, -1]] / size, 9),
-        "y": ends,
-        "marker": {"color": [subject.colours[label] for label in (subject.baseline, candidate)]},
-        "hoverinfo": "skip",
-    }
-    if zoomed:  # a bar's length would mislead on an axis that does not start at zero
-        totals |= {"type": "scatter", "mode": "markers"}
-        totals["marker"] |= {"symbol": "diamond", "size": 13}
-    else:
-        totals |= {"type": "bar", "orientation": "h", "width": 0.62}
-    bars = {
-        "type": "bar",
-        "orientation": "h",
-        "width": 0.62,
-        "base": numbers(levels[:-1] / size, 9),
-        "x": numbers(np.divide(steps, size), 9),
-        "y": list(range(1, ends[1])),
-        "marker": {"color": [FASTER if step < 0 else SLOWER for step in steps]},
-        "customdata": ids,
-        "hovertext": [hover(n, signed_time(step)) for n, step in zip(full, steps, strict=True)],
-        "hoverinfo": "text",
-    }
-    links = {
-        "type": "scatter",
-        "mode": "lines",
-        "x": numbers(np.column_stack([levels, levels, levels * np.nan]).ravel() / size, 9),
-        "y": [y for row in range(len(levels)) for y in (row, row + 1, None)],
-        "line": {"color": INK, "width": 1},
-        "hoverinfo": "skip",
-    }
-    per = next(iter(subject.compared("total", candidate)["per"].dropna()), "run")
-    low = levels.min() - 0.1 * spread if zoomed else 0
-    high = levels.max() + (0.1 * spread if zoomed else 0.02 * levels.max())
-    notes = [format_time(levels[0]), *map(signed_time, steps), format_time(levels[-1])]
-    labels = clipped({label: label for label in subject.sides(candidate)}, NAME_WIDTH).values()
-    first, last = labels
-    layout = {
-        "xaxis": value_axis(f"kernel time per {per} ({unit})", range=[low / size, high / size]),
-        "yaxis": row_axis([first, *names, last]),
-        "annotations": row_notes(notes),
-        "margin": margin(right=84),
-        "barmode": "overlay",
-        "showlegend": False,
-        "height": 80 + 25 * len(notes),
-    }
-    caption = (
-        "Each step is one kernel: green and leftward saves time, orange and rightward costs it."
-    )
-    if zoomed:
-        caption += " The axis does not start at zero."
-    return Plot(title, caption, [links, totals, bars], layout)
-
-
-def _totals_plot(subject: Subject) -> Plot:
-    title = "Time by kernel"
-    kernels = subject.ranked(subject.baseline).dropna(subset="total_ns")
-    if kernels.empty:
-        return Plot(title, missing.TIMES)
-    shown = kernels.head(MOST_ROWS)
-    totals = shown["total_ns"].to_numpy(float)
-    size, unit = time_unit(totals.max())
-    whole = max(1, kernels["total_ns"].sum())
-    bars = {
-        "type": "bar",
-        "orientation": "h",
-        "x": numbers(totals / size),
-        "y": list(range(len(shown))),
-        "marker": {"color": subject.colours[subject.baseline]},
-        "customdata": [subject.ids[kernel] for kernel in shown["kernel"]],
-        "hovertext": [
-            hover(k, format_time(t)) for k, t in zip(shown["kernel"], totals, strict=True)
-        ],
-        "hoverinfo": "text",
-    }
-    layout = {
-        "xaxis": value_axis(f"time of all launches ({unit})"),
-        "yaxis": row_axis([subject.names[kernel] for kernel in shown["kernel"]]),
-        "annotations": row_notes([format_share(total / whole) for total in totals]),
-        "margin": margin(right=60),
-        "height": 80 + 25 * len(shown),
-    }
-    caption = "Each kernel's launches added up, with its share of all kernel time."
-    return Plot(title, caption + _left_out(len(kernels), "longest"), [bars], layout)
