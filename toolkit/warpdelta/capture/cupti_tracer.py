@@ -172,15 +172,15 @@ def _start(cupti: Any, tracer: CuptiTracer, stack: ExitStack) -> None:
     try:
         cupti.activity_register_callbacks(lambda: (_BUFFER_BYTES, 0), tracer.receive)
         stack.callback(cupti.activity_flush_all, 1)
-        for name in _KINDS:
+        for name in _KINDS + _APIS:
             cupti.activity_enable(cupti.ActivityKind[name])
             stack.callback(cupti.activity_disable, cupti.ActivityKind[name])
+        # Switching on just the wanted calls, without their kind, yields no records in CUPTI 13.0.
         for api in map(str.lower, _APIS):
             switch = getattr(cupti, f"activity_enable_{api}_api")
             for name, call in getattr(cupti, f"{api}_api_trace_cbid").__members__.items():
-                if _ISSUES_WORK.search(name):
-                    switch(call, 1)
-                    stack.callback(switch, call, 0)
+                if name.startswith("cu") and not _ISSUES_WORK.search(name):
+                    switch(call, 0)
     except cupti.cuptiError as error:
         raise ToolError(
             f"CUPTI would not start ({error}). It serves one profiler at a time, so recording "
