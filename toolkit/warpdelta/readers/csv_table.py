@@ -44,17 +44,12 @@ def split_line(line: str, delimiter: str) -> list[str]:
 
 
 def read_rows(
-    blocks: Iterable[str], header: Header, columns: Sequence[int], path: Path, *, repeated: bool
+    blocks: Iterable[str], header: Header, columns: Sequence[int], path: Path
 ) -> pa.Table:
-    """These columns as text, named by their positions, without blank rows and lines of a log.
-
-    Rows may be shorter than the header if they have all the columns asked for. `repeated` says
-    that cells mostly repeat, and stores them as dictionaries.
-    """
-    reader = _BlockReader(header, sorted(set(columns)), path, _LABELS if repeated else pa.string())
-    tables = [table for block in _whole_rows(blocks, path) for table in reader.read(block)]
-    table = pa.concat_tables(tables) if tables else reader.schema.empty_table()
-    return table.unify_dictionaries().combine_chunks()
+    """These columns as text, named by their positions, without blank rows and lines of a log."""
+    reader = RowReader(header, columns, path, repeated=False)
+    tables = [table for block in whole_rows(blocks, path) for table in reader.read(block)]
+    return pa.concat_tables(tables or [reader.schema.empty_table()]).combine_chunks()
 
 
 def text_column(table: pa.Table, position: int | None) -> pd.Categorical:
@@ -75,7 +70,7 @@ def labelled(codes: Any, labels: Sequence[str | None]) -> pd.Categorical:
     )
 
 
-def _whole_rows(blocks: Iterable[str], path: Path) -> Iterator[bytes]:
+def whole_rows(blocks: Iterable[str], path: Path) -> Iterator[bytes]:
     """Blocks that do not end inside a quoted cell."""
     held = b""
     for text in blocks:
@@ -97,13 +92,20 @@ def _odd_quotes(block: bytes) -> bool:
     return bool(np.count_nonzero(np.frombuffer(block, np.uint8) == ord('"')) % 2)
 
 
-class _BlockReader:
-    """Arrow takes rows of one width only, so rows of each other width are read again apart."""
+class RowReader:
+    """Arrow takes rows of one width only, so rows of each other width are read again apart.
 
-    def __init__(self, header: Header, columns: list[int], path: Path, cell: pa.DataType) -> None:
-        self.schema = pa.schema([(str(column), cell) for column in columns])
+    Rows may be shorter than the header if they have all the columns asked for. `repeated` says
+    that cells mostly repeat, and stores them as dictionaries.
+    """
+
+    def __init__(
+        self, header: Header, columns: Sequence[int], path: Path, *, repeated: bool
+    ) -> None:
+        cell = _LABELS if repeated else pa.string()
+        self.schema = pa.schema([(str(column), cell) for column in sorted(set(columns))])
         self._header, self._path = header, path
-        self._least_width = columns[-1] + 1
+        self._least_width = max(columns) + 1
         self._usual_width = 0
 
     def read(self, block: bytes) -> Iterator[pa.Table]:

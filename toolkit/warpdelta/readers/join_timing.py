@@ -178,7 +178,7 @@ def _check_times(first: ProfileData, second: ProfileData, both: pd.DataFrame, ti
     ours, theirs = both[f"{time}_x"].astype(float), both[f"{time}_y"].astype(float)
     differs = (ours - theirs).abs() > _ROUNDING * ours + 1
     if differs.any():
-        row = differs.idxmax()
+        row = int(differs.argmax())
         raise _two_runs(
             first,
             second,

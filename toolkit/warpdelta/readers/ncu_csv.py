@@ -1,4 +1,4 @@
-"""Nsight Compute's metrics as CSV: the details, raw and summary pages, and the GUI's exports."""
+"""Nsight Compute's CSV pages with a heading for each metric: the raw page, and the GUI's."""
 
 import re
 from itertools import dropwhile
@@ -9,20 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from warpdelta.readers.csv_table import Header, labelled, read_rows, split_line, text_column
-from warpdelta.readers.ncu_page import LAUNCH_HEADINGS, NcuPage
+from warpdelta.readers.csv_table import Header, labelled, read_rows, split_line
+from warpdelta.readers.ncu_page import LAUNCH_HEADINGS, NcuPage, check_ids
 from warpdelta.readers.refusals import damaged, quote
 from warpdelta.readers.text_file import CUT_CELL_NOTE, TextFile
 
 _NAME_AND_UNIT = re.compile(r"(.*?) \[([^\[\]]*)\]")
 _METRIC_HEADING = re.compile(r"[a-z][a-z0-9]*__[\w.]+(?: \[.*\])?")
-_WHOLE_NUMBER = re.compile(r"\d[\d,.' ]*")
-
-
-def is_details_header(header: Header) -> bool:
-    """A metric a row: the details page, and the summaries of either page."""
-    needed = (("Kernel Name",), ("Metric Name",), ("Metric Value", "Average"))
-    return all(header.find(*names) is not None for names in needed)
 
 
 def is_raw_header(header: Header) -> bool:
@@ -34,43 +27,9 @@ def is_raw_header(header: Header) -> bool:
     )
 
 
-def read_details(text: TextFile, header: Header) -> NcuPage:
-    identity = {name: header.find(*headings) for name, headings in LAUNCH_HEADINGS.items()}
-    section, label, unit = map(header.find, ("Section Name", "Metric Name", "Metric Unit"))
-    value = header.find("Metric Value", "Average")
-    wanted = [at for at in (*identity.values(), section, label, unit, value) if at is not None]
-    summary = identity["id"] is None
-    # A summary has no ID: all that stands before the metric tells its groups of launches apart.
-    groups = list(range(min(at for at in (section, label) if at is not None))) if summary else []
-    table = read_rows(text.blocks(header.end), header, wanted + groups, text.path, repeated=True)
-
-    labels = text_column(table, label)
-    # Rows of rules have no metric, and files that were joined repeat their header.
-    rows = np.flatnonzero(~labels.isin(["", header.fields[label or 0]]))
-    keys = groups if summary else [identity[name] for name in ("process", "id", "kernel")]
-    launch = np.zeros(len(rows), np.int64)
-    for key in keys:
-        column = text_column(table, key)
-        launch = pd.factorize(launch * len(column.categories) + column.codes[rows])[0]
-    first_rows = rows[np.flatnonzero(np.diff(np.maximum.accumulate(launch), prepend=-1))]
-    launches = pd.DataFrame(
-        {name: np.asarray(text_column(table, at)[first_rows]) for name, at in identity.items()}
-    )
-    if not summary:
-        _check_ids(launches["id"], text)
-    return NcuPage(
-        launches=launches,
-        launch=launch,
-        section=text_column(table, section)[rows],
-        label=labels[rows],
-        unit=text_column(table, unit)[rows],
-        value=table[str(value)].combine_chunks().take(rows),
-    )
-
-
 def read_raw(text: TextFile, header: Header) -> NcuPage:
     named = [at for at, heading in enumerate(header.fields) if heading]
-    table = read_rows(text.blocks(header.end), header, named, text.path, repeated=False)
+    table = read_rows(text.blocks(header.end), header, named, text.path)
     cells = pa.concat_arrays([table[str(at)].combine_chunks() for at in named])
     return _wide_page([header.fields[at] for at in named], cells, table.num_rows, text)
 
@@ -144,7 +103,7 @@ def _wide_page(headings: list[str], cells: pa.Array, count: int, text: TextFile)
 
     launches = launches.iloc[rows].reset_index(drop=True)
     if identity["id"] is not None:
-        _check_ids(launches["id"], text)
+        check_ids(launches["id"], text.path)
     return NcuPage(
         launches=launches,
         launch=np.repeat(np.arange(len(rows), dtype=np.int32), len(metrics)),
@@ -153,9 +112,3 @@ def _wide_page(headings: list[str], cells: pa.Array, count: int, text: TextFile)
         unit=labelled(np.repeat(unit_set * len(metrics), len(metrics)) + each_metric, units),
         value=cells_of(rows),
     )
-
-
-def _check_ids(ids: pd.Series, text: TextFile) -> None:
-    for launch_id in ids:
-        if not _WHOLE_NUMBER.fullmatch(launch_id):
-            raise damaged(text.path, f"a row has {quote(launch_id)} for the ID of its launch")

@@ -36,6 +36,7 @@ DURATION = (
     "gpu__time_duration_measured_user.sum",
 )
 
+_GROUPED_NUMBER = re.compile(r"\d[\d,.'\s]*")
 _LABEL_AND_NAME = re.compile(r".* \(((?:\w+[.:])*\w+_\w[\w.]*)\)")
 # Known to stand in two sections, so it must have one name whichever were collected.
 _TWO_MEANINGS = "Memory Throughput"
@@ -74,6 +75,12 @@ def read_metrics(page: NcuPage, path: Path) -> pd.DataFrame:
     )
     _check_durations(metrics, is_text, cells, path)
     return _apart(metrics[~is_text] if is_text.any() else metrics, path)
+
+
+def check_ids(ids: pd.Series, path: Path) -> None:
+    for launch_id in ids.tolist():
+        if not (launch_id.isdigit() or _GROUPED_NUMBER.fullmatch(launch_id)):
+            raise damaged(path, f"a row has {quote(launch_id)} for the ID of its launch")
 
 
 def _check_last_launch(page: NcuPage, path: Path) -> None:

@@ -87,9 +87,15 @@ def _launches(text: pd.DataFrame, metrics: LaunchMetrics) -> pd.DataFrame:
 
 def _integers(cells: pd.Series) -> pd.Series:
     """The first whole number of each cell: the GUI writes a process as `[5252] python`."""
-    found = {cell: re.match(r"\[?(\d[\d,.']{0,14})", cell) for cell in cells.unique()}
-    numbers = {cell: float(re.sub(r"\D", "", match[1])) for cell, match in found.items() if match}
-    return cells.map(numbers).astype(float)
+    codes, texts = pd.factorize(cells)
+    return pd.Series(np.array([_integer(text) for text in texts])[codes])
+
+
+def _integer(text: str) -> float:
+    if text.isdecimal() and len(text) < 16:
+        return float(text)
+    match = re.match(r"\[?(\d[\d,.']{0,14})", text)
+    return float(re.sub(r"\D", "", match[1])) if match else np.nan
 
 
 def _shapes(cells: pd.Series, metrics: LaunchMetrics, kind: str) -> pd.Series:

@@ -42,9 +42,7 @@ def read_columns(
     wanted = {name: found[name] for name in names if name in found}
     # Asking for the last column too makes any shorter row an error.
     last = max(at for at, _ in found.values())
-    table = read_rows(
-        blocks, header, [last, *(at for at, _ in wanted.values())], path, repeated=False
-    )
+    table = read_rows(blocks, header, [last, *(at for at, _ in wanted.values())], path)
     first = text_column(table, min(at for at, _ in wanted.values()))
     blank = np.asarray(first == "") & np.asarray(text_column(table, last) == "")
     table = table.filter(~blank) if blank.any() else table

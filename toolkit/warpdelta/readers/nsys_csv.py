@@ -78,7 +78,7 @@ def _gpu_trace(rows: pd.DataFrame) -> ProfileData:
     is_kernel, is_transfer = rows["grdx"].notna(), rows["name"].str.match(_TRANSFER.pattern)
     block = whole("blkx"), whole("blky"), whole("blkz")
     launches = work.assign(
-        kernel=kernel_names(rows["name"].cat.codes.to_numpy(np.int64), rows["name"].cat.categories),
+        kernel=kernel_names(rows["name"].cat.codes.to_numpy(), rows["name"].cat.categories),
         grid=shapes(whole("grdx"), whole("grdy"), whole("grdz")),
         block=shapes(*block),
         arch=None,

@@ -66,29 +66,25 @@ class TextFile:
 
     def pieces(self) -> Iterator[str]:
         """The text, cut anywhere."""
-        with self.path.open("rb") as packed:
-            plain = gzip.GzipFile(fileobj=packed) if self._gzipped else packed
-            with io.TextIOWrapper(plain, self._encoding, errors="replace") as text:
-                piece = text.read(_BLOCK).removeprefix("\ufeff")
-                while piece:
-                    report_progress(packed.tell() / self._size)
-                    yield piece
-                    piece = text.read(_BLOCK)
+        return self._read(0, whole_lines=False)
 
     def blocks(self, skip: int = 0) -> Iterator[str]:
         """The text after `skip` characters, cut between lines."""
-        rest = ""
-        for piece in self.pieces():
-            piece, skip = piece[skip:], max(0, skip - len(piece))
-            end = piece.rfind("\n") + 1
-            if end:
-                yield rest + piece[:end]
-                rest = ""
-            rest += piece[end:]
-            if len(rest) > MAX_LINE_CHARS:
-                raise too_large(self.path, "the length of one line", MAX_LINE_CHARS)
-        if rest:
-            yield rest
+        return self._read(skip, whole_lines=True)
+
+    def _read(self, skip: int, *, whole_lines: bool) -> Iterator[str]:
+        with self.path.open("rb") as packed:
+            plain = gzip.GzipFile(fileobj=packed) if self._gzipped else packed
+            with io.TextIOWrapper(plain, self._encoding, errors="replace") as text:
+                piece = (text.read(1).removeprefix("\ufeff") + text.read(skip + _BLOCK))[skip:]
+                while piece:
+                    if whole_lines and not piece.endswith("\n"):
+                        piece += (rest := text.readline(MAX_LINE_CHARS))
+                        if len(rest) == MAX_LINE_CHARS:
+                            raise too_large(self.path, "the length of one line", MAX_LINE_CHARS)
+                    report_progress(packed.tell() / self._size)
+                    yield piece
+                    piece = text.read(_BLOCK)
 
 
 def _encoding(path: Path) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from warpdelta.model.errors import InputError
 from warpdelta.model.profile_data import ProfileData
-from warpdelta.readers import ncu_csv, nsys_csv, torch_trace
+from warpdelta.readers import ncu_csv, ncu_details, nsys_csv, torch_trace
 from warpdelta.readers.csv_table import DELIMITERS, Header, split_line
 from warpdelta.readers.ncu_page import LAUNCH_HEADINGS, NcuPage
 from warpdelta.readers.ncu_profile import profile_from_page
@@ -77,8 +77,8 @@ def read_text(text: TextFile) -> list[ProfileData | SourcePage]:
         for delimiter in DELIMITERS:
             fields = tuple(field.strip() for field in split_line(line, delimiter))
             header = Header(fields, delimiter, start, end)
-            if ncu_csv.is_details_header(header):
-                return [preamble.ncu_profile(ncu_csv.read_details(text, header))]
+            if ncu_details.is_details_header(header):
+                return [preamble.ncu_profile(ncu_details.read_details(text, header))]
             if ncu_csv.is_raw_header(header):
                 return [preamble.ncu_profile(ncu_csv.read_raw(text, header))]
             if is_source_header(header):

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from warpdelta.model.names import demangle
 from warpdelta.model.profile_data import Meta, ProfileData
@@ -32,7 +33,7 @@ def range_name(name: str) -> str:
     return name.removeprefix(":")
 
 
-def kernel_names(codes: Ints, names: Iterable[str]) -> pd.Categorical:
+def kernel_names(codes: NDArray[np.integer], names: Iterable[str]) -> pd.Categorical:
     return labelled(codes, [demangle(name) for name in names])
 
 
