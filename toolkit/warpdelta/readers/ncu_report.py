@@ -7,7 +7,8 @@ from warpdelta.readers.tools import find_tool, run_tool
 
 _ELSEWHERE = "run `ncu --import REPORT --csv --page raw > raw.csv` where it was recorded"
 _PAGES = {
-    "raw": ("--page", "raw", "--print-units", "base"),
+    # Not --print-units base: that rounds every ratio to two decimals, where this keeps six.
+    "raw": ("--page", "raw"),
     "source": ("--page", "source", "--print-source", "cuda,sass"),
     "files": ("--page", "source", "--print-source", "cuda"),
 }
