@@ -18,7 +18,7 @@ from warpdelta.capture.interleaving import Action, Caller, RoundTimes, Schedule,
 from warpdelta.capture.records import Window
 from warpdelta.capture.session import live_session
 from warpdelta.capture.tables import build_profile
-from warpdelta.model.errors import InputError, WarpdeltaError
+from warpdelta.model.errors import InputError
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.model.schema import PROFILE_TABLES, conform
 from warpdelta.readers.join import join
@@ -46,7 +46,9 @@ def record(
     with _recording(label or (name if name.isidentifier() else "profile")) as profile:
         result = code()
     profile = replace(profile, outputs=outputs_table(to_host(named_values(result))))
-    return Profile._from_data(_with_stalls(profile, code) if stalls else profile)
+    if stalls:
+        return Profile._from_data(*_with_stalls([profile], {profile.label: code}))
+    return profile
 
 
 def measure(
@@ -111,11 +113,11 @@ def measure(
             else checked_outputs(results, expected, baseline, Tolerance(rtol, atol))
         )
         profile.outputs = conform(checked, PROFILE_TABLES["outputs"])
-        if stalls:
-            keep_in = None if stalls is True else Path(stalls)
-            profile = _with_stalls(profile, variants[label], setup, cold_cache, keep_in)
-        profiles.append(Profile._from_data(profile))
-    return compare(*profiles)
+        profiles.append(profile)
+    if stalls:
+        keep_in = None if stalls is True else Path(stalls)
+        profiles = _with_stalls(profiles, variants, setup, cold_cache, keep_in)
+    return compare(*map(Profile._from_data, profiles))
 
 
 @contextmanager
@@ -131,24 +133,17 @@ def _recording(label: str) -> Iterator[Profile]:
 
 
 def _with_stalls(
-    profile: ProfileData,
-    code: Action,
+    profiles: list[ProfileData],
+    variants: Mapping[str, Action],
     setup: Action | None = None,
     cold_cache: bool = False,
     keep_in: Path | None = None,
-) -> ProfileData:
-    """The profile joined with ncu's. Where ncu fails, the timings are kept, with a note."""
+) -> list[ProfileData]:
     from warpdelta.capture.replay import replay_under_ncu
 
-    try:
-        with showing_progress(f"Profiling {profile.label} under ncu"):
-            under_ncu = replay_under_ncu(
-                profile.label, code, setup, cold_cache=cold_cache, keep_in=keep_in
-            )
-        return join([profile, under_ncu])
-    except WarpdeltaError as error:
-        notes = [*profile.meta["notes"], f"Stalls and source lines are missing: {error}"]
-        return replace(profile, meta=profile.meta | {"notes": notes})
+    with showing_progress("Profiling under ncu"):
+        replays = replay_under_ncu(variants, setup, cold_cache=cold_cache, keep_in=keep_in)
+    return [join([profile, replays[profile.label]]) for profile in profiles]
 
 
 def _widest_interval(times: RoundTimes) -> float:

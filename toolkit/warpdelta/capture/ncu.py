@@ -9,17 +9,14 @@ from warpdelta.capture.processes import Finished, run_program
 from warpdelta.model.errors import ToolError
 from warpdelta.readers.tools import find_tool
 
-# Less than half the passes of `--set full`, and everything that the views show.
-SECTIONS = (
-    "SpeedOfLight",
-    "LaunchStats",
-    "Occupancy",
-    "ComputeWorkloadAnalysis",
-    "MemoryWorkloadAnalysis",
-    "SchedulerStats",
-    "WarpStateStats",
-    "InstructionStats",
-    "SourceCounters",
+# What the views need, in far fewer replays of each launch than `--set full`.
+SECTIONS = ("SpeedOfLight", "LaunchStats", "Occupancy", "WarpStateStats", "SourceCounters")
+METRICS = (
+    "smsp__inst_issued.sum",  # turns stalls per instruction into warp-cycles
+    "smsp__inst_executed.sum",
+    "smsp__issue_active.avg.pct_of_peak_sustained_active",
+    "l1tex__t_sector_hit_rate.pct",
+    "lts__t_sector_hit_rate.pct",
 )
 INSTALL_ADVICE = (
     "Install Nsight Compute (it comes with the CUDA toolkit, and conda-forge has nsight-compute) "
@@ -59,6 +56,7 @@ def run_under_ncu(
     ours = [f"{name}={value}" for name, value in defaults.items() if name not in given]
     if not given & {"--set", "--section", "--metrics"}:
         ours += [f"--section={section}" for section in SECTIONS]
+        ours.append(f"--metrics={','.join(METRICS)}")
     finished = run_program(
         [require_ncu(), *ours, *options, "--force-overwrite", "--export", report, *command],
         time_limit_s=time_limit_s,

@@ -7,17 +7,18 @@ import re
 import sys
 import tempfile
 import traceback
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from warpdelta.capture import device
 from warpdelta.capture.interleaving import Action
 from warpdelta.capture.ncu import require_ncu, run_under_ncu, tool_version
-from warpdelta.model.errors import ToolError
+from warpdelta.model.errors import ToolError, WarpdeltaError
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.readers.load import load_files
 from warpdelta.readers.ncu_report import export_pages
+from warpdelta.readers.progress import report_progress
 
 MOST_LAUNCHES = 300
 TIME_LIMIT_S = 600
@@ -25,30 +26,49 @@ WARM_UP_CALLS = 2
 
 
 def replay_under_ncu(
-    label: str, variant: Action, setup: Action | None, *, cold_cache: bool, keep_in: Path | None
-) -> ProfileData:
-    """ncu's view of one warm call. `keep_in` is a folder for its compressed CSV exports."""
-    version = tool_version(require_ncu())
-    with tempfile.TemporaryDirectory(prefix="warpdelta-") as temporary:
-        folder = Path(temporary)
-        job = folder / "job.pickle"
-        _write_job(job, [setup, variant] if setup else [variant])
-        stem = re.sub(r"[^\w-]", "_", label)[:80]
-        report = folder / f"{stem}.ncu-rep"
-        options = ["--profile-from-start=off", "--nvtx", f"--launch-count={MOST_LAUNCHES}"]
-        options += ["--cache-control=all"] * cold_cache
-        command = [sys.executable, "-m", __name__, str(job)]
-        run_under_ncu(command, report, options, time_limit_s=TIME_LIMIT_S)
-        pages = export_pages(report, folder)
-        profile = load_files(pages, label)
-        if keep_in:
-            _keep(pages, keep_in)
-    notes = profile.meta["notes"]
+    variants: Mapping[str, Action], setup: Action | None, *, cold_cache: bool, keep_in: Path | None
+) -> dict[str, ProfileData]:
+    """ncu's view of one warm call of each variant. Where it has none, a note says why.
+
+    `keep_in` is a folder for its compressed CSV exports.
+    """
+    options = ["--profile-from-start=off", "--nvtx", f"--launch-count={MOST_LAUNCHES}"]
+    options += ["--cache-control=all"] * cold_cache
+    pending: dict[str, Future[ProfileData]] = {}
+    # Exporting a report takes as long as making it but needs no GPU, so the two overlap.
+    with tempfile.TemporaryDirectory(prefix="warpdelta-") as folder, ThreadPoolExecutor() as pool:
+        job = Path(folder, "job.pickle")
+        for number, (label, variant) in enumerate(variants.items(), start=1):
+            report = Path(folder, f"{number}-{re.sub(r'[^A-Za-z0-9_-]', '_', label)[:80]}.ncu-rep")
+            try:
+                require_ncu()
+                _write_job(job, [setup, variant] if setup else [variant])
+                command = [sys.executable, "-m", __name__, str(job)]
+                run_under_ncu(command, report, options, time_limit_s=TIME_LIMIT_S)
+                pending[label] = pool.submit(_read_report, report, keep_in)
+            except WarpdeltaError as error:
+                pending[label] = Future()
+                pending[label].set_exception(error)
+            report_progress(number / (len(variants) + 1))
+    return {label: _profile_or_note(future) for label, future in pending.items()}
+
+
+def _profile_or_note(future: Future[ProfileData]) -> ProfileData:
+    try:
+        return future.result()
+    except (WarpdeltaError, OSError) as error:
+        return ProfileData(meta={"notes": [f"Stalls and source lines are missing: {error}"]})
+
+
+def _read_report(report: Path, keep_in: Path | None) -> ProfileData:
+    pages = export_pages(report, report.parent)
+    profile = load_files(pages)
+    if keep_in:
+        _keep(pages, keep_in)
+    profile.meta |= {"tools": {"ncu": tool_version(require_ncu())}, "files": []}
     if len(profile.launches) >= MOST_LAUNCHES:
-        notes = [*notes, f"Stalls come from the first {MOST_LAUNCHES} launches of a call."]
-    return replace(
-        profile, meta=profile.meta | {"tools": {"ncu": version}, "notes": notes, "files": []}
-    )
+        profile.meta["notes"].append(f"Stalls cover the first {MOST_LAUNCHES} launches of a call.")
+    return profile
 
 
 def _keep(pages: list[Path], folder: Path) -> None:

@@ -12,9 +12,12 @@ from warpdelta.seeding.chain import Chain
 from warpdelta.seeding.recording import measure_variants
 from warpdelta.seeding.sample import sample_path, write_sample_event
 
+# The order of atomics varies the quintuplet kernel by a few percent from one launch to the next.
+ROUNDS = 600
+
 
 def _record_seeding(folder: Path) -> None:
-    result = measure_variants(stalls=folder / "exports")
+    result = measure_variants(rounds=ROUNDS, stalls=folder / "exports")
     _save(result, folder)
     finder = f"{VARIANTS[0]} on an {result.profiles[VARIANTS[0]].meta['device']}"
     write_sample_event(sample_path(), lambda event: Chain(VARIANTS[0]).run(event).fetch(), finder)

@@ -15,8 +15,7 @@ from warpdelta.seeding.events import make_event
 
 EVENT_SEEDS = (1, 2, 3)
 PILEUP = 200
-# The order of atomics varies the quintuplet kernel by a few percent; this many rounds resolve 0.3%.
-ROUNDS = 1000
+LIVE_ROUNDS = 200
 
 
 def live_or_recorded() -> wd.Comparison:
@@ -32,7 +31,10 @@ def live_or_recorded() -> wd.Comparison:
 
 
 def measure_variants(
-    variants: Sequence[str] = build.VARIANTS, *, rounds: int = ROUNDS, stalls: bool | Path = True
+    variants: Sequence[str] = build.VARIANTS,
+    *,
+    rounds: int = LIVE_ROUNDS,
+    stalls: bool | Path = True,
 ) -> wd.Comparison:
     """One call of a variant runs it on three dense events, whose results are checked first."""
     chains = {variant: Chain(variant) for variant in variants}
