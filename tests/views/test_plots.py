@@ -100,6 +100,7 @@ def test_a_long_timeline_is_joined_across_its_shortest_gaps():
     (bars,) = figure.data
     assert len(bars.x) == 2000
     assert (np.diff(bars.base) - bars.x[:-1]).max() == pytest.approx(1.0001, abs=1e-4)
+    assert min(bars.marker.opacity) == pytest.approx(0.2 + 0.8 / 1.1, abs=0.01)
     assert "20,000 launches and copies are joined" in caption(figure)
     (bars,) = wd.Profile(launches=launches).plot_timeline(window_ns=(0, 10_950)).data
     assert bars.text == ("k",) * 10
@@ -173,3 +174,12 @@ def test_a_figure_shows_itself_without_the_cloud_button(result, monkeypatch):
     monkeypatch.setattr("plotly.io.show", lambda figure, **options: shown.append(options))
     result.plot_timing()._ipython_display_()
     assert shown[0]["config"]["showSendToCloud"] is False
+
+
+def test_times_far_apart_get_a_logarithmic_axis():
+    slow = made_profile("slow", [4_000_000, 50_000, 9000])
+    result = wd.compare(made_profile("quick", [200_000, 50_000, 9000]), slow)
+    axes = [result.plot_timing().layout.xaxis, result.plot_distribution().layout.xaxis]
+    for axis in (*axes, result.plot_launches().layout.yaxis):
+        assert axis.type == "log"
+        assert {"0.5", "1", "2"} <= set(axis.ticktext)

@@ -93,8 +93,7 @@ def test_names_stay_text_in_markdown():
 
 def test_names_stay_text_in_the_csv():
     report = made_comparison(ODD_NAMES, kernels=ODD_NAMES).to_html()
-    text = html_text.unescape(re.search(r'data-csv="([^"]*)"', report)[1])
-    first = next(csv.DictReader(io.StringIO(text)))
+    first = next(csv.DictReader(io.StringIO(panels(report)["csv/0"])))
     assert first["kernel"] == f"'{ODD_NAMES[0]}"
     assert float(first["change_ns"]) == pytest.approx(-100_000, rel=0.01)
 
@@ -113,7 +112,7 @@ def test_a_report_of_many_kernels_says_what_it_thinned(monkeypatch):
 
 
 def test_a_report_stops_adding_kernels_at_its_size_limit(result, monkeypatch):
-    monkeypatch.setattr(page, "MOST_PACKED_BYTES", 1)
+    monkeypatch.setattr(page, "MOST_PAGE_BYTES", 1)
     assert {key.split("/")[2] for key in panels(result.to_html()) if key.count("/") == 2} == {"0"}
 
 

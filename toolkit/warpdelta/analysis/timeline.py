@@ -15,9 +15,10 @@ MOST_LANES = 8  # of streams, and of ranges
 
 @dataclass
 class Timeline:
-    """`spans` has lane, kind (host, gpu, kernel or transfer), name, start, end and count.
+    """`spans` has lane, kind (host, gpu, kernel or transfer), name, start and end.
 
-    Times count from the start of the run or round. `thinned` says what was merged or left out.
+    A span may stand for several `joined` ones, which fill the share `busy` of it. Times count
+    from the start of the run or round. `thinned` says what was joined or left out.
     """
 
     spans: pd.DataFrame
@@ -67,13 +68,10 @@ def timeline_of(
         for table in (work, ranges)
     )
     work, ranges = (t[(t["end"] >= low) & (t["start"] <= high)] for t in (work, ranges))
-    if len(ranges) > MOST_RANGES:
-        thinned.append(f"the {MOST_RANGES} longest of {len(ranges):,} range spans are drawn")
-        ranges = ranges.iloc[
-            np.sort(np.argsort((ranges["start"] - ranges["end"]).to_numpy())[:MOST_RANGES])
-        ]
-    ranges, work = _busiest(ranges, "range", thinned), _busiest(work, "stream", thinned)
-    return Timeline(pd.concat([ranges, _merged(work, thinned)], ignore_index=True), thinned)
+    ranges = _joined(_busiest(ranges, "range", thinned), MOST_RANGES, "range spans", thinned)
+    work = _joined(_busiest(work, "stream", thinned), MOST_SPANS, "launches and copies", thinned)
+    parts = [part for part in (ranges, work) if len(part)] or [work]
+    return Timeline(pd.concat(parts, ignore_index=True), thinned)
 
 
 def _first_run(table: pd.DataFrame, profile: ProfileData) -> pd.DataFrame:
@@ -125,7 +123,7 @@ def _ranges(calls: pd.DataFrame) -> pd.DataFrame:
         )
         for order, clock in enumerate(("host", "gpu"))
     )
-    return spans.dropna().astype({"start": "int64", "end": "int64"}).assign(count=1)
+    return spans.dropna().astype({"start": "int64", "end": "int64"})
 
 
 def _busiest(spans: pd.DataFrame, what: str, thinned: list[str]) -> pd.DataFrame:
@@ -164,18 +162,20 @@ def _stream_lanes(lanes: pd.DataFrame) -> list[str]:
     ]
 
 
-def _merged(work: pd.DataFrame, thinned: list[str]) -> pd.DataFrame:
+def _joined(spans: pd.DataFrame, most: int, what: str, thinned: list[str]) -> pd.DataFrame:
     """Neighbours joined across the shortest gaps, so that every long gap stays where it was."""
-    if len(work) <= MOST_SPANS:
-        return work.assign(count=1)
-    lane, start = work["lane"].cat.codes.to_numpy(), work["start"].to_numpy()
-    end = work["end"].groupby(lane).cummax().to_numpy()
+    if len(spans) <= most:
+        return spans.assign(joined=1, busy=1.0)
+    lane, start = spans["lane"].cat.codes.to_numpy(), spans["start"].to_numpy()
+    end = spans["end"].groupby(lane).cummax().to_numpy()
     gaps = np.r_[np.inf, np.where(lane[1:] == lane[:-1], start[1:] - end[:-1], np.inf)]
-    firsts = np.sort(np.argpartition(-gaps, MOST_SPANS)[:MOST_SPANS])
-    counts = np.diff(firsts, append=len(work))
-    longest = max(0, np.delete(gaps, firsts).max())
+    firsts = np.sort(np.argpartition(-gaps, most)[:most])
+    counts = np.diff(firsts, append=len(spans))
+    gaps[firsts] = 0
     thinned.append(
-        f"{len(work):,} launches and copies are joined into {MOST_SPANS:,} bars, "
-        f"across idle gaps of up to {format_time(longest)}"
+        f"{len(spans):,} {what} are joined into {most:,} bars, "
+        f"across gaps of up to {format_time(gaps.max())}"
     )
-    return work.iloc[firsts].assign(end=end[firsts + counts - 1], count=counts)
+    ends = end[firsts + counts - 1]
+    idle = np.add.reduceat(gaps.clip(min=0), firsts) / np.maximum(1, ends - start[firsts])
+    return spans.iloc[firsts].assign(end=ends, joined=counts, busy=1 - idle)

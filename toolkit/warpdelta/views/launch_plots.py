@@ -8,7 +8,7 @@ import pandas as pd
 
 from warpdelta.model.units import format_time, time_unit
 from warpdelta.views import missing
-from warpdelta.views.plot import Plot, Spec, numbers, tint, value_axis
+from warpdelta.views.plot import Plot, Spec, log_scale, numbers, tint, value_axis
 from warpdelta.views.subject import Subject
 from warpdelta.views.text import counted, plot_text
 
@@ -35,6 +35,7 @@ def distribution_plot(subject: Subject, kernel: str, height: int = 300) -> Plot:
         else np.linspace(low - pad, high + pad, bins + 1)
     )
     size, unit = time_unit(high)
+    scale = log_scale(low / size, high / size) if logarithmic else {}
     traces, outside = [], 0
     for label, values in times.items():
         counts = np.histogram(values, edges)[0]
@@ -61,7 +62,7 @@ def distribution_plot(subject: Subject, kernel: str, height: int = 300) -> Plot:
     if outside:
         caption += f" Outside the axis: {counted(outside, 'launch')}."
     layout = {
-        "xaxis": value_axis(f"time of a launch ({unit})", **_scale(logarithmic)),
+        "xaxis": value_axis(f"time of a launch ({unit})", **scale),
         "yaxis": value_axis("share of launches", ticksuffix="%", rangemode="tozero"),
         "height": height,
         "showlegend": True,
@@ -76,9 +77,10 @@ def launches_plot(subject: Subject, kernel: str) -> Plot:
     if not times:
         return Plot(title, missing.LAUNCHES)
     longest = max(values.max() for values in times.values())
-    logarithmic = longest > 10 * min(values.min() for values in times.values()) > 0
+    shortest = min(values.min() for values in times.values())
     most = max(map(len, times.values()))
     size, unit = time_unit(longest)
+    scale = log_scale(shortest / size, longest / size) if longest > 10 * shortest > 0 else {}
     traces: list[Spec] = []
     first = []
     for label, values in times.items():
@@ -109,14 +111,10 @@ def launches_plot(subject: Subject, kernel: str) -> Plot:
         "xaxis": value_axis(
             "launch", **({"tickvals": list(range(1, most + 1))} if most < 8 else {})
         ),
-        "yaxis": value_axis(f"time ({unit})", **_scale(logarithmic)),
+        "yaxis": value_axis(f"time ({unit})", **scale),
         "showlegend": True,
     }
     return Plot(title, caption, traces, layout)
-
-
-def _scale(logarithmic: bool) -> Spec:
-    return {"type": "log", "dtick": "D2", "minorloglabels": "complete"} if logarithmic else {}
 
 
 def _durations(subject: Subject, kernel: str) -> dict[str, Times]:

@@ -5,7 +5,7 @@ import zlib
 from dataclasses import dataclass, field
 from importlib.metadata import version
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from plotly.offline import get_plotlyjs
 
 from warpdelta.views.panels import (
@@ -19,8 +19,8 @@ from warpdelta.views.panels import (
 from warpdelta.views.plot import CONFIG
 from warpdelta.views.subject import Subject
 
-# With plotly.js and the first screen, these keep a report under 10 MB and quick to write.
-MOST_PACKED_BYTES = 3_500_000
+# With plotly.js, these keep a report under 10 MB and quick to write.
+MOST_PAGE_BYTES = 4_500_000
 MOST_DETAILED_KERNELS = 60
 
 
@@ -38,7 +38,7 @@ class Pack:
         self.places[key] = self.blobs.setdefault(blob, len(self.blobs))
 
 
-def panel(subject: Subject, key: str) -> Markup:
+def panel(subject: Subject, key: str) -> str:
     """The panel that the page knows as 'name/candidate' or 'name/candidate/kernel', by number."""
     name, candidate, *kernel = key.split("/")
     label = subject.candidates[int(candidate)]
@@ -50,33 +50,33 @@ def panel(subject: Subject, key: str) -> Markup:
 def page_body(subject: Subject, *, live: bool) -> Markup:
     """`live` is for the explorer, where Python supplies the panels that were not packed."""
     candidates = range(len(subject.candidates))
-    first = {"summary": "summary/0"} | ({"why": "why/0/0"} if subject.kernels else {})
-    pack = Pack()
+    opening = {"summary": "summary/0"} | ({"why": "why/0/0"} if subject.kernels else {})
+    first = {name: (key, panel(subject, key)) for name, key in opening.items()}
+    tables = (subject.ranked(label).head(MOST_TABLE_ROWS) for label in subject.candidates)
+    tabled = {kernel for table in tables for kernel in table["kernel"]}
+    listed = [kernel for kernel in subject.kernels if live or kernel in tabled]
+    # The first screen and the list of kernels are plain text, and count towards the limit too.
+    pack = Pack(size=sum(len(html) for _, html in first.values()) + len(escape("".join(listed))))
     for key in (f"{name}/{index}" for index in candidates for name in CANDIDATE_PANELS):
-        if key not in first.values():
+        if key not in opening.values():
             pack.add(key, panel(subject, key))
     detailed = 0
     for kernel in range(min(len(subject.kernels), MOST_DETAILED_KERNELS)):
         keys = [f"{name}/{index}/{kernel}" for index in candidates for name in KERNEL_PANELS]
         for key in keys:
             pack.add(key, panel(subject, key))
-        if pack.size > MOST_PACKED_BYTES and kernel:
+        if pack.size > MOST_PAGE_BYTES and kernel:
             pack.places = {key: place for key, place in pack.places.items() if key not in keys}
             break
         detailed += 1
     blobs = list(pack.blobs)[: 1 + max(pack.places.values())]
-    listed = {
-        k
-        for label in subject.candidates
-        for k in subject.ranked(label)["kernel"].head(MOST_TABLE_ROWS)
-    }
     return render(
         "page",
         subject=subject,
         live=live,
-        first={name: (key, panel(subject, key)) for name, key in first.items()},
+        first=first,
         store={"places": pack.places, "blobs": blobs, "config": CONFIG},
-        kernels=[kernel for kernel in subject.kernels if live or kernel in listed],
+        kernels=listed,
         detailed=detailed,
         version=version("warpdelta"),
     )

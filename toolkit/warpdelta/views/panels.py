@@ -1,7 +1,7 @@
 """The pieces of HTML that the report, the explorer and a notebook cell are made of."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from importlib import resources
 from typing import Any
 
@@ -151,10 +151,11 @@ def metrics_panel(subject: Subject, candidate: str, kernel: str) -> Markup:
     return render("metrics", subject=subject, candidate=candidate, rows=rows, headlines=headlines)
 
 
-CANDIDATE_PANELS: dict[str, Callable[[Subject, str], Markup]] = {
+CANDIDATE_PANELS: dict[str, Callable[[Subject, str], str]] = {
     "summary": summary_panel,
     "timing": timing_panel,
     "timeline": timeline_panel,
+    "csv": partial(summary.kernels_csv, most=MOST_TABLE_ROWS),
 }
 KERNEL_PANELS: dict[str, Callable[[Subject, str, str], Markup]] = {
     "why": why_panel,

@@ -1,5 +1,6 @@
 """What all plots share: colours, axes, and the way from plain data to a plotly figure."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -103,6 +104,14 @@ def value_axis(title: str, **settings: Any) -> Spec:
         "automargin": True,
         **settings,
     }
+
+
+def log_scale(low: float, high: float) -> Spec:
+    """Settings for a logarithmic axis. Plotly's own labels between decades are bare digits."""
+    decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    steps = (1, 2, 5) if len(decades) < 5 else (1,)
+    ticks = numbers([step * 10.0**decade for decade in decades for step in steps])
+    return {"type": "log", "tickvals": ticks, "ticktext": [f"{tick:g}" for tick in ticks]}
 
 
 def row_axis(labels: Sequence[str], **settings: Any) -> Spec:

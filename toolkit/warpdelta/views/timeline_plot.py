@@ -65,6 +65,8 @@ def timeline_plot(
         elif timeline.thinned:
             thinned.setdefault("; ".join(timeline.thinned), []).append(label)
     caption += "".join(f" Thinned in {' and '.join(who)}: {how}." for how, who in thinned.items())
+    if any((spans["joined"] > 1).any() for spans in drawn.values()):
+        caption += " A joined bar is the paler, the more of it was idle."
     layout = {
         "xaxis": value_axis(
             f"time since the {'run' if round_ is None else 'round'}'s first work ({unit})",
@@ -95,7 +97,7 @@ def _bars(subject: Subject, label: str, kind: str, spans: pd.DataFrame, size: fl
     names = subject.names if kernels else clipped({n: n for n in spans["name"]}, NAME_WIDTH)
     short = {name: plot_text(names[name]) for name in set(spans["name"])}
     whole = {name: hover(name) for name in short}
-    rows: list[Any] = list(spans.rename(columns={"count": "joined"}).itertuples())
+    rows: list[Any] = list(spans.itertuples())
     return {
         "type": "bar",
         "orientation": "h",
@@ -104,7 +106,7 @@ def _bars(subject: Subject, label: str, kind: str, spans: pd.DataFrame, size: fl
         "x": numbers((spans["end"] - spans["start"]) / size, 7),
         "y": spans["row"].tolist(),
         "width": 0.8,
-        "marker": markers.get(kind, pale),
+        "marker": markers.get(kind, pale) | {"opacity": numbers(0.2 + 0.8 * spans["busy"], 2)},
         "text": [short[r.name] if r.joined == 1 and kind != "transfer" else "" for r in rows],
         "textposition": "inside",
         "insidetextanchor": "middle",
@@ -112,7 +114,7 @@ def _bars(subject: Subject, label: str, kind: str, spans: pd.DataFrame, size: fl
         "textfont": {"size": 11, "color": "#ffffff" if kernels else INK},
         "customdata": [subject.ids[r.name] if kernels and r.joined == 1 else -1 for r in rows],
         "hovertext": [
-            (whole[r.name] if r.joined == 1 else f"{r.joined:,} launches and copies")
+            (whole[r.name] if r.joined == 1 else f"{r.joined:,} joined, busy for {r.busy:.0%}")
             + f"<br>{format_time(r.length)}"
             for r in rows
         ],

@@ -14,6 +14,7 @@ from warpdelta.views.plot import (
     Plot,
     hover,
     left_out,
+    log_scale,
     numbers,
     row_axis,
     value_axis,
@@ -87,6 +88,7 @@ def _ratios_plot(
 ) -> Plot:
     # On a linear axis, one kernel ten times slower would flatten every gain.
     logarithmic = bool(table["ratio"].max() > 3)
+    reach = table["ratio"].clip(1e-6, 0.5).min(), table["ratio"].max()
 
     def place(ratio: Any) -> Any:
         return ratio if logarithmic else 100 * (ratio - 1)
@@ -127,9 +129,7 @@ def _ratios_plot(
     zero = {"x0": place(1), "x1": place(1), "line": {"color": INK, "width": 1}}
     against = plot_text(subject.baseline)
     layout = {
-        "xaxis": value_axis(
-            f"time as a multiple of {against}", type="log", ticksuffix="×", dtick="D2"
-        )
+        "xaxis": value_axis(f"time as a multiple of {against}", **log_scale(*reach))
         if logarithmic
         else value_axis(f"change in time against {against}", ticksuffix="%"),
         "yaxis": row_axis(labels, showgrid=True, gridcolor=GRID),

@@ -138,7 +138,7 @@ function mountPage(root, Plotly, host = {}) {
     if (candidate) choose({ candidate: Number(candidate) });
     if (kernel) choose({ kernel: Number(kernel) });
     if (jump) scrollListing(root.querySelector(`[data-function="${jump}"]`), 30);
-    if (csv) saveCsv(csv);
+    if (csv !== undefined) open(`csv/${state.candidate}`).then(saveCsv);
     if (theme !== undefined) {
       const style = document.documentElement.style;
       const dark = style.colorScheme
