@@ -5,7 +5,7 @@ Everything from a file goes in as `Text`, which Rich never reads as markup.
 
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from typing import Any
 
 import pandas as pd
@@ -84,6 +84,9 @@ def _candidate_parts(comparison: ComparisonData, candidate: str) -> Iterator[Ren
             for row in _head(timing)
         ),
     )
+    names = dict(zip(timing["kernel"], timing["name"], strict=True))
+    yield from _resource_changes(own(comparison.resources), names)
+    yield from _stall_changes(own(comparison.stalls), names)
     findings = own(comparison.findings)
     if len(findings):
         yield Text()
@@ -92,6 +95,39 @@ def _candidate_parts(comparison: ComparisonData, candidate: str) -> Iterator[Ren
             bullets.add_row("•", plain(row["text"]))
         yield bullets
         yield from _rest(findings)
+
+
+def _resource_changes(resources: pd.DataFrame, names: dict[str, str]) -> Iterator[RenderableType]:
+    changed = resources.dropna().query("before != after")
+    words: dict[str, list[str]] = {}
+    for row in changed.to_dict("records"):
+        style = ".0%" if row["resource"] == "occupancy" else ",.0f"
+        words.setdefault(names.get(row["kernel"], row["kernel"]), []).append(
+            f"{row['resource'].replace('_', ' ')} {row['before']:{style}} → {row['after']:{style}}"
+        )
+    lines = [plain(f"{name}: {', '.join(changes)}") for name, changes in words.items()]
+    if lines:
+        yield Text()
+        yield from lines[:MOST_ROWS]
+        yield from _rest(lines)
+
+
+def _stall_changes(stalls: pd.DataFrame, names: dict[str, str]) -> Iterator[RenderableType]:
+    """The reasons that moved in the first of `names` to have any, which changed most."""
+    stalls = stalls.dropna(subset=["before_cycles", "after_cycles"])
+    measured = set(stalls["kernel"])
+    kernel = next((kernel for kernel in names if kernel in measured), None)
+    own = stalls[stalls["kernel"].isin([kernel])]
+    change = (own["after_cycles"] - own["before_cycles"]).abs().sort_values(ascending=False)
+    moved = own.loc[change.index[change > 0.005 * own["before_cycles"].sum()]]
+    yield from _table(
+        [f"stalls in {names.get(kernel or '')}", "warp-cycles"],
+        moved,
+        (
+            [r["reason"], f"{format_count(r['before_cycles'])} → {format_count(r['after_cycles'])}"]
+            for r in _head(moved)
+        ),
+    )
 
 
 def _profile_parts(profile: ProfileData) -> Iterator[RenderableType]:
@@ -193,7 +229,7 @@ def _head(table: pd.DataFrame) -> list[dict[Any, Any]]:
     return table.head(MOST_ROWS).to_dict("records")
 
 
-def _rest(table: pd.DataFrame) -> Iterator[Text]:
+def _rest(table: Sized) -> Iterator[Text]:
     if len(table) > MOST_ROWS:
         yield Text(f"… and {len(table) - MOST_ROWS:,} more", "dim")
 
