@@ -1,9 +1,9 @@
 """The shipped recordings are of today's kernels, and hold what they promise."""
 
 import pytest
-from builders import row
 
 import warpdelta as wd
+from builders import row
 from warpdelta import seeding
 from warpdelta.seeding import build, recording
 

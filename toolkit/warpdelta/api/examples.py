@@ -17,7 +17,8 @@ def data_folder() -> Path:
 
 def example(name: str = "seeding") -> Comparison:
     """Compare the profiles of a shipped recording. It needs no GPU."""
-    names = sorted({path.parent.name for path in data_folder().glob("*/*.wdprof")})
+    folders = {path.parent for path in data_folder().rglob("*.wdprof")}
+    names = sorted(folder.relative_to(data_folder()).as_posix() for folder in folders)
     if name not in names:
         raise InputError(f"There is no example {name!r}. Choose from: {', '.join(names)}.")
     # The files are numbered, the baseline first.
