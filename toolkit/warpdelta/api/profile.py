@@ -4,8 +4,10 @@ import os
 from typing import Self, TypeAlias
 
 from warpdelta.api.presentation import ProfileViews
+from warpdelta.model.block_sizes import BlockSizes, with_block_sizes
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.model.saved import save_profile
+from warpdelta.readers.join import join
 from warpdelta.readers.load import load_files
 
 FilePath: TypeAlias = str | os.PathLike[str]
@@ -30,9 +32,21 @@ class Profile(ProfileViews):
         return as_text(profile_summary(self))
 
 
-def load(*files: FilePath, label: str | None = None) -> Profile:
+def load(
+    *files: FilePath | Profile,
+    label: str | None = None,
+    threads_per_block: BlockSizes | None = None,
+) -> Profile:
     """Open a saved profile, or join any exports of one run, or a folder of them.
 
-    The label is what comparisons call the profile; it defaults to the files' name.
+    Profiles may stand among the files, such as a timed one and that of `warpdelta.compile`.
+    The label is what comparisons call the profile; it defaults to the first profile's, or to the
+    files' name. `threads_per_block` gives a compiler's output the block sizes that it lacks.
     """
-    return Profile._from_data(load_files(files, label))
+    parts: list[ProfileData] = [file for file in files if isinstance(file, Profile)]
+    paths = [file for file in files if not isinstance(file, Profile)]
+    if paths or not parts:
+        parts.append(load_files(paths))
+    profile = Profile._from_data(with_block_sizes(join(parts), threads_per_block))
+    profile.meta = profile.meta | {"label": label or parts[0].label}
+    return profile

@@ -5,6 +5,7 @@ from typing import Any, TypedDict
 
 import pandas as pd
 
+from warpdelta.model.occupancy import with_occupancy
 from warpdelta.model.schema import PROFILE_TABLES, conform
 from warpdelta.model.summaries import summarise_kernels, summarise_ranges
 
@@ -43,6 +44,9 @@ class ProfileData:
     sources: pd.DataFrame = field(default_factory=pd.DataFrame)
     metrics: pd.DataFrame = field(default_factory=pd.DataFrame)
     resources: pd.DataFrame = field(default_factory=pd.DataFrame)
+    instruction_mix: pd.DataFrame = field(default_factory=pd.DataFrame)
+    ptx: pd.DataFrame = field(default_factory=pd.DataFrame)
+    flags: pd.DataFrame = field(default_factory=pd.DataFrame)
     outputs: pd.DataFrame = field(default_factory=pd.DataFrame)
     counters: pd.DataFrame = field(default_factory=pd.DataFrame)
 
@@ -50,6 +54,7 @@ class ProfileData:
         self.meta = _blank_meta() | self.meta
         for name, columns in PROFILE_TABLES.items():
             setattr(self, name, conform(getattr(self, name), columns))
+        self.resources = with_occupancy(self.resources)
         if self.kernels.empty and (kernels := self._kernel_names()):
             self.kernels = summarise_kernels(self.launches, self.resources, kernels)
         if self.ranges.empty and len(self.range_calls):

@@ -126,8 +126,19 @@ PROFILE_TABLES: Mapping[str, Columns] = {
         "shared_bytes": INT,
         "threads_per_block": INT,
         "occupancy": REAL,
-        "limiter": TEXT,  # registers, shared_memory, warps or blocks
+        "limiter": TEXT,  # registers, shared_memory, warps, blocks or barriers
+        "barriers": INT,
+        "instructions": INT,  # in the machine code, however often each is executed
+        "ptx_bytes": INT,  # these three include the functions that the kernel calls
+        "ptx_lines": INT,
+        "local_depot_bytes": INT,
+        "asserts": FLAG,
+        "debug": FLAG,  # built with -G
     },
+    "instruction_mix": {"kernel": LABEL, "arch": LABEL, "opcode": LABEL, "count": INT},
+    "ptx": {"file": TEXT, "arch": TEXT, "bytes": INT, "lines": INT},
+    # `kind` is define or option. -DNAME has the value "1", and an option without a value "".
+    "flags": {"file": LABEL, "kind": LABEL, "name": LABEL, "value": LABEL},
     "outputs": {
         "name": TEXT,
         "count": INT,

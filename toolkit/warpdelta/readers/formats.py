@@ -8,6 +8,7 @@ from pathlib import Path
 from warpdelta.model.errors import WarpdeltaError
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.model.saved import open_profile
+from warpdelta.readers import binaries
 from warpdelta.readers.ncu_report import export_pages
 from warpdelta.readers.ncu_source import SourcePage
 from warpdelta.readers.nsys_report import export_sqlite
@@ -22,6 +23,7 @@ _BINARY_FORMATS = {
     b"SQLite format 3\0": ".sqlite",
     b"NVR\0": ".ncu-rep",
     b"NVIDIA Tegra Profiler Report": ".nsys-rep",
+    **dict.fromkeys(binaries.MAGICS, ".bin"),
 }
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"
 _OTHER_PACKING = (_ZSTANDARD, b"BZh", b"\xfd7zXZ", b"7z\xbc\xaf", b"\x1f\x8b")
@@ -77,6 +79,8 @@ def _read_binary(path: Path, suffix: str) -> list[ProfileData | SourcePage]:
 def _read_plain_binary(file: Path, suffix: str, folder: Path) -> list[ProfileData | SourcePage]:
     if suffix == ".wdprof":
         return [open_profile(file)]
+    if suffix == ".bin":
+        return [binaries.read_binary(file, folder)]
     if suffix == ".sqlite":
         return [read_sqlite(file)]
     if suffix == ".nsys-rep":

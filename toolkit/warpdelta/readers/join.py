@@ -9,6 +9,7 @@ import pandas as pd
 from warpdelta.model.names import match_kernels, short_names
 from warpdelta.model.profile_data import Meta, ProfileData
 from warpdelta.model.renaming import rename_kernels
+from warpdelta.readers.join_compiled import joined_builds
 from warpdelta.readers.join_timing import by_timing, joined_timing, stacked
 from warpdelta.readers.ncu_stalls import FAMILIES
 
@@ -26,20 +27,21 @@ def join(parts: Sequence[ProfileData]) -> ProfileData:
         return parts[0]
     ranked = _in_one_spelling(by_timing(parts))
     timing, notes = joined_timing(ranked)
+    builds, build_notes = joined_builds(ranked)
     with_source = sorted(ranked, key=lambda part: (part.lines.empty, part.sass.empty))
     tables = timing | {
         "stalls": _stalls(ranked),
         "sampling": _merged(stacked([part.sampling for part in with_source]), ["kernel"]),
         "sources": _first_of_each("file", [part.sources for part in ranked]),
         "metrics": _metrics(ranked),
-        "resources": _resources(ranked),
+        **builds,
         "outputs": _first_of_each("name", [part.outputs for part in ranked]),
         "counters": _first_of_each("counter", [part.counters for part in ranked]),
     }
     for name in _SOURCE_TABLES:
         tables[name] = _first_of_each("kernel", [getattr(part, name) for part in with_source])
     tables["kernels"] = _kernels(tables, ranked)
-    return ProfileData(meta=_meta(parts, ranked, notes), **tables)
+    return ProfileData(meta=_meta(parts, ranked, notes + build_notes), **tables)
 
 
 def _in_one_spelling(parts: list[ProfileData]) -> list[ProfileData]:
@@ -104,14 +106,6 @@ def _metrics(parts: list[ProfileData]) -> pd.DataFrame:
     return stacked(tables).drop_duplicates(["kernel", "ncu_launch", "metric"])
 
 
-def _resources(parts: list[ProfileData]) -> pd.DataFrame:
-    table = stacked([part.resources for part in parts])
-    archs = table.groupby("kernel")["arch"]
-    # An export that does not name the architecture speaks of the only one that others name.
-    only = archs.transform("first").where(archs.transform("nunique") == 1)
-    return _merged(table.assign(arch=table["arch"].fillna(only)), ["kernel", "arch"])
-
-
 def _kernels(tables: dict[str, pd.DataFrame], parts: list[ProfileData]) -> pd.DataFrame:
     """A kernel that only another table or a lesser timer knows is listed, with no times."""
     others = [part.kernels for part in parts if part.meta["timer"] != parts[0].meta["timer"]]
@@ -122,7 +116,7 @@ def _kernels(tables: dict[str, pd.DataFrame], parts: list[ProfileData]) -> pd.Da
     ]
     table = _merged(stacked([tables["kernels"], *names]), ["kernel"])
     table = table.reindex(columns=tables["kernels"].columns).astype({"registers": "Int64"})
-    registers = table["kernel"].map(tables["resources"].groupby("kernel")["registers"].max())
+    registers = table["kernel"].map(tables["resources"].groupby("kernel")["registers"].first())
     return table.assign(
         name=list(short_names(table["kernel"]).values()),
         registers=registers.astype("Int64").fillna(table["registers"]),

@@ -19,6 +19,7 @@ from warpdelta.readers.refusals import NotAnExport, NothingToRead
 
 _FORMAT_WORDS = re.compile(
     r"(?:\.(?:gz|csv|tsv|txt|log|json|sqlite3?|ncu-repz?|nsys-rep|qdrep|wdprof|pt|trace"
+    r"|ptxas|ptx|cubin|fatbin"
     r"|raw|details|source|sass|files|summary|utf16|[a-z]{2}_[A-Z]{2})"
     r"|[._](?:cuda|nvtx)_\w*(?:sum|trace))$"
 )

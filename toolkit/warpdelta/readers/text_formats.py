@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from warpdelta.model.errors import InputError
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.readers import ncu_csv, ncu_details, nsys_csv, torch_trace
+from warpdelta.readers.compiler_formats import read_compiler_text
 from warpdelta.readers.csv_table import DELIMITERS, Header, split_line
 from warpdelta.readers.ncu_page import LAUNCH_HEADINGS, NcuPage
 from warpdelta.readers.ncu_profile import profile_from_page
@@ -90,7 +91,7 @@ def read_text(text: TextFile) -> list[ProfileData | SourcePage]:
             names_kernel |= header.find(*LAUNCH_HEADINGS["kernel"]) == 0
         if LAUNCH_MARK.search(line):
             return [preamble.ncu_profile(read_text_page(text))]
-    raise preamble.refusal()
+    return [read_compiler_text(text, otherwise=preamble.refusal())]
 
 
 class _Preamble:
@@ -131,7 +132,7 @@ class _Preamble:
         return NotAnExport(
             f"{path}: is not an export that warpdelta knows, or was cut off before the end of its "
             "header. Load a report or an export of Nsight Compute or Nsight Systems, "
-            "a PyTorch trace or a .wdprof file."
+            "a PyTorch trace, a compiler's output or a .wdprof file."
         )
 
 

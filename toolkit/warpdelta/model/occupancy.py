@@ -1,0 +1,172 @@
+"""Theoretical occupancy: how many blocks of a kernel one multiprocessor can hold at once."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from numbers import Real
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from warpdelta.model.errors import InputError
+
+MAX_REGISTERS = 255
+MAX_THREADS = 1024
+
+_WARP = 32
+_SCHEDULERS = 4  # each has its own share of the registers
+_REGISTERS_PER_SCHEDULER = 16_384
+_REGISTER_STEP = 8
+_MAX_BARRIERS = 16
+
+
+class Multiprocessor(NamedTuple):
+    warps: int
+    blocks: int
+    shared_kib: int
+    barriers: int | None = None  # None where they limit nothing
+    shared_step: int = 128
+    reserved_shared: int = 1024  # the driver's, in every block
+
+
+MULTIPROCESSORS = {
+    "sm_70": Multiprocessor(64, 32, 96, shared_step=256, reserved_shared=0),
+    "sm_72": Multiprocessor(64, 32, 96, shared_step=256, reserved_shared=0),
+    "sm_75": Multiprocessor(32, 16, 64, shared_step=256, reserved_shared=0),
+    "sm_80": Multiprocessor(64, 32, 164),
+    "sm_86": Multiprocessor(48, 16, 100),
+    "sm_87": Multiprocessor(48, 16, 164),
+    "sm_88": Multiprocessor(48, 16, 100),
+    "sm_89": Multiprocessor(48, 24, 100),
+    "sm_90": Multiprocessor(64, 32, 228, 64),
+    "sm_100": Multiprocessor(64, 32, 228, 64),
+    "sm_101": Multiprocessor(48, 24, 228, 24),
+    "sm_103": Multiprocessor(64, 32, 228, 32),
+    "sm_107": Multiprocessor(32, 16, 228, 16),
+    "sm_110": Multiprocessor(48, 24, 228, 24),
+    "sm_120": Multiprocessor(48, 24, 100, 24),
+    "sm_121": Multiprocessor(48, 24, 100, 24),
+}
+
+
+@dataclass(frozen=True)
+class Occupancy:
+    """What one multiprocessor holds, and what it would take to hold another block.
+
+    The last three are None where fewer registers and bytes cannot add a block. Otherwise both
+    cuts are needed, and one may be 0.
+    """
+
+    blocks: int
+    warps: int
+    occupancy: float
+    limiter: str  # warps, blocks, registers, shared_memory or barriers
+    next_occupancy: float | None
+    registers_to_cut: int | None  # per thread
+    shared_bytes_to_cut: int | None  # per block
+
+
+def arch_name(arch: object) -> str | None:
+    """90, "9.0", "SM90" and "compute_90" are "sm_90". A suffix, as in "sm_90a", is kept."""
+    found = re.fullmatch(r"(?:sm|compute)?_?(\d\d?)\.?(\d[af]?)", str(arch).strip().lower())
+    return f"sm_{found[1]}{found[2]}" if found else None
+
+
+def hardware(arch: str) -> str:
+    """Code for sm_90a runs on the same GPUs as code for sm_90."""
+    return arch.rstrip("af")
+
+
+def occupancy(
+    *, registers: int, threads_per_block: int, shared_bytes: int = 0, arch: str, barriers: int = 1
+) -> Occupancy:
+    """The theoretical occupancy of a kernel, as the CUDA runtime would calculate it.
+
+    `shared_bytes` is a block's static and dynamic shared memory together. A kernel that cannot
+    launch has 0 blocks. An unknown architecture or an impossible figure raises an error.
+    """
+    name = hardware(arch_name(arch) or "")
+    if name not in MULTIPROCESSORS:
+        raise InputError(
+            f"The limits of the architecture {arch!r} are not known, so there is no occupancy. "
+            f"Known: {', '.join(MULTIPROCESSORS)}."
+        )
+    return _occupancy(
+        MULTIPROCESSORS[name],
+        _whole("registers", registers, 0, MAX_REGISTERS),
+        block_size(threads_per_block),
+        _whole("shared_bytes", shared_bytes, 0, 2**31),
+        _whole("barriers", barriers, 0, _MAX_BARRIERS),
+    )
+
+
+def block_size(threads: object) -> int:
+    return _whole("threads_per_block", threads, 1, MAX_THREADS)
+
+
+def row_occupancy(row: pd.Series | dict[Any, Any], **changed: object) -> Occupancy | None:
+    """Of a row of `resources`, with some figures `changed`. None where a figure is unknown."""
+    names = ("registers", "threads_per_block", "shared_bytes", "arch", "barriers")
+    given: dict[str, Any] = {name: row.get(name) for name in names} | changed
+    figures = {name: value for name, value in given.items() if pd.notna(value)}
+    if not figures.keys() >= set(names[:4]):
+        return None
+    try:
+        return occupancy(**figures)
+    except InputError:
+        return None
+
+
+def with_occupancy(resources: pd.DataFrame) -> pd.DataFrame:
+    """The table with the occupancy and limiter that it lacks and that its figures allow."""
+    keys = ["registers", "threads_per_block", "shared_bytes", "arch"]
+    wanting = resources[keys].notna().all(axis=1) & resources["limiter"].isna()
+    if not wanting.any():
+        return resources
+    resources = resources.copy()
+    for _, rows in resources[wanting].groupby([*keys, "barriers"], dropna=False):
+        if found := row_occupancy(rows.iloc[0]):
+            # A tool's own figure stands. It is explained only where the calculation agrees.
+            agreeing = rows.index[~((rows["occupancy"] - found.occupancy).abs() > 1e-3)]
+            resources.loc[agreeing, "limiter"] = found.limiter
+            resources.loc[rows.index[rows["occupancy"].isna()], "occupancy"] = found.occupancy
+    return resources
+
+
+def _whole(name: str, value: object, least: int, most: int) -> int:
+    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else -1.0
+    if not (least <= number <= most and number.is_integer()):
+        raise InputError(f"{name} is a whole number from {least} to {most:,}, not {value!r}.")
+    return int(number)
+
+
+@lru_cache(maxsize=4096)
+def _occupancy(
+    sm: Multiprocessor, registers: int, threads: int, shared: int, barriers: int
+) -> Occupancy:
+    warps = _steps(threads, _WARP)
+    # Where limits tie, the first is named: with all warp slots in use, nothing else is in the way.
+    limits = {"warps": sm.warps // warps, "blocks": sm.blocks}
+    if sm.barriers and barriers:
+        limits["barriers"] = sm.barriers // barriers
+    ceiling = min(limits.values())
+    if registers:
+        per_warp = _steps(registers, _REGISTER_STEP) * _REGISTER_STEP * _WARP
+        limits["registers"] = _REGISTERS_PER_SCHEDULER // per_warp * _SCHEDULERS // warps
+    if per_block := _steps(shared + sm.reserved_shared, sm.shared_step) * sm.shared_step:
+        limits["shared_memory"] = sm.shared_kib * 1024 // per_block
+    limiter = min(limits, key=limits.__getitem__)
+    blocks = limits[limiter]
+    now = (blocks, blocks * warps, blocks * warps / sm.warps, limiter)
+    if blocks == ceiling:
+        return Occupancy(*now, None, None, None)
+    per_thread = _REGISTERS_PER_SCHEDULER // _steps((blocks + 1) * warps, _SCHEDULERS) // _WARP
+    per_block = sm.shared_kib * 1024 // (blocks + 1) // sm.shared_step * sm.shared_step
+    fewer = min(registers, per_thread // _REGISTER_STEP * _REGISTER_STEP)
+    less = min(shared, per_block - sm.reserved_shared)
+    step = _occupancy(sm, fewer, threads, less, barriers)
+    return Occupancy(*now, step.occupancy, registers - fewer, shared - less)
+
+
+def _steps(amount: int, step: int) -> int:
+    return -(-amount // step)
