@@ -1,6 +1,7 @@
 """The rows under a CSV header, parsed by Arrow, with none lost in silence."""
 
 import csv
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from warpdelta.readers.refusals import damaged, quote
 DELIMITERS = (",", ";", "\t")
 
 _LABELS = pa.dictionary(pa.int32(), pa.string())
+_OTHER_HEADER = re.compile(r'"[A-Za-z][^"]*"(?:,"[A-Za-z][^"]*")+')
 # A line of a log has fewer fields than this; a damaged row mostly has more.
 _FIELDS_OF_A_ROW = 5
 
@@ -107,6 +109,7 @@ class RowReader:
         self._header, self._path = header, path
         self._least_width = max(columns) + 1
         self._usual_width = 0
+        self._other_widths: set[int] = set()
 
     def read(self, block: bytes) -> Iterator[pa.Table]:
         if not block.strip():
@@ -161,7 +164,10 @@ class RowReader:
     def _check_short(self, rows: list[str], width: int, *, cut: bool) -> None:
         for row in rows:
             content = row.strip(f' "{self._header.delimiter}')
-            if row.startswith("==") or not (content or cut):
+            # With --print-details all, ncu puts small tables of their own among the rows.
+            if _OTHER_HEADER.fullmatch(row):
+                self._other_widths.add(width)
+            if row.startswith("==") or not (cut or (content and width not in self._other_widths)):
                 continue
             if cut or row.startswith('"') or content[:1].isdigit() or width >= _FIELDS_OF_A_ROW:
                 raise damaged(

@@ -100,7 +100,8 @@ def _one_run(parts: list[ProfileData]) -> dict[str, pd.DataFrame]:
         _check_kernels(best, part)
         more = part.kernels[~part.kernels["kernel"].isin(tables["kernels"]["kernel"])]
         # With the same time in all, they are the same kernels under names that did not match.
-        if more.empty or _agree(best.kernels["total_ns"].sum(), part.kernels["total_ns"].sum()):
+        same_time = _agree(best.kernels["total_ns"].sum(), part.kernels["total_ns"].sum())
+        if more.empty or (same_time and not _differ(best, part, "process")):
             continue
         # ncu is often run on a few kernels at a time. A tracer sees them all at once.
         if best.meta["timer"] not in ("ncu", None):

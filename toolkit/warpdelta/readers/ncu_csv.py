@@ -103,7 +103,7 @@ def _wide_page(headings: list[str], cells: pa.Array, count: int, text: TextFile)
 
     launches = launches.iloc[rows].reset_index(drop=True)
     if identity["id"] is not None:
-        check_ids(launches["id"], text.path)
+        check_ids(launches, text.path)
     return NcuPage(
         launches=launches,
         launch=np.repeat(np.arange(len(rows), dtype=np.int32), len(metrics)),

@@ -47,7 +47,7 @@ def read_details(text: TextFile, header: Header) -> NcuPage:
         dtype=object,
     )
     if header.find("ID") is not None:
-        check_ids(launches["id"], text.path)
+        check_ids(launches, text.path)
     section, label, unit = (labelled(kind, [each[at] for each in reader.kinds]) for at in range(3))
     return NcuPage(
         launches=launches,
@@ -71,8 +71,11 @@ class _Reader:
         self._of_launch = [header.find(*headings) for headings in LAUNCH_HEADINGS.values()]
         self._value = header.find("Metric Value", "Average") or 0
         self._split = min(at for at in self._of_kind if at is not None)
-        if header.find("ID") is None:  # all before the metric tells a summary's groups apart
-            self._of_launch += range(self._split)
+        if header.find("ID") is None:  # every other column tells a summary's groups apart
+            figures = map(header.find, ("Minimum", "Maximum", "Body Item Label"))
+            taken = {*self._of_kind, self._value, *figures}
+            named = (at for at, field in enumerate(header.fields) if field)
+            self._of_launch += [at for at in named if at not in taken and at < self._value]
         # Rows of rules have no metric, and files that were joined repeat their header.
         self._no_metric = ("", header.fields[self._of_kind[1] or 0])
         columns = [at for at in (*self._of_launch, *self._of_kind, self._value) if at is not None]

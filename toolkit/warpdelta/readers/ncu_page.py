@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from warpdelta.model.errors import InputError
 from warpdelta.readers.csv_table import labelled
 from warpdelta.readers.metric_units import base_unit, is_counted
-from warpdelta.readers.numbers import NumberColumn, decimal_mark
+from warpdelta.readers.numbers import NumberColumn, decimal_mark, whole_number
 from warpdelta.readers.refusals import damaged, quote
 
 # The columns of `NcuPage.launches`, and their headings in the pages of ncu and of the GUI.
@@ -36,7 +36,6 @@ DURATION = (
     "gpu__time_duration_measured_user.sum",
 )
 
-_GROUPED_NUMBER = re.compile(r"\d[\d,.'\s]*")
 _LABEL_AND_NAME = re.compile(r".* \(((?:\w+[.:])*\w+_\w[\w.]*)\)")
 # Known to stand in two sections, so it must have one name whichever were collected.
 _TWO_MEANINGS = "Memory Throughput"
@@ -77,10 +76,19 @@ def read_metrics(page: NcuPage, path: Path) -> pd.DataFrame:
     return _apart(metrics[~is_text] if is_text.any() else metrics, path)
 
 
-def check_ids(ids: pd.Series, path: Path) -> None:
-    for launch_id in ids.tolist():
-        if not (launch_id.isdigit() or _GROUPED_NUMBER.fullmatch(launch_id)):
+def check_ids(launches: pd.DataFrame, path: Path) -> None:
+    for launch_id in launches["id"].tolist():
+        if whole_number(launch_id) is None:
             raise damaged(path, f"a row has {quote(launch_id)} for the ID of its launch")
+    if launches.duplicated(["process", "id"]).any():
+        raise _two_runs(path, "one ID to two launches")
+
+
+def _two_runs(path: Path, evidence: str) -> InputError:
+    return InputError(
+        f"{path}: gives {evidence}: it is damaged, or two runs were written to one file. "
+        "Export each run to a file of its own."
+    )
 
 
 def _check_last_launch(page: NcuPage, path: Path) -> None:
@@ -144,10 +152,7 @@ def _apart(metrics: pd.DataFrame, path: Path) -> pd.DataFrame:
     metrics = metrics.drop_duplicates()
     repeat = metrics.groupby(["launch", "metric"], observed=True).cumcount()
     if metrics["metric"][repeat > 0].isin(DURATION).any():
-        raise InputError(
-            f"{path}: gives one launch two durations, as if two runs were written to one file. "
-            "Give each run a file of its own."
-        )
+        raise _two_runs(path, "one launch two durations")
     metric = metrics["metric"].astype(str)
     metric[repeat > 0] += " #" + (repeat[repeat > 0] + 1).astype(str)
     return metrics.assign(metric=metric.astype("category"))

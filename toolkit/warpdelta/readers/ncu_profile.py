@@ -12,6 +12,7 @@ from warpdelta.readers.kernel_totals import with_kernel_totals
 from warpdelta.readers.ncu_metrics import LaunchMetrics
 from warpdelta.readers.ncu_page import DURATION, NcuPage, read_metrics
 from warpdelta.readers.ncu_stalls import cycles_per_sample, stall_table
+from warpdelta.readers.numbers import whole_number
 from warpdelta.readers.refusals import NothingToRead, damaged
 from warpdelta.readers.timeline import longest_launches
 
@@ -86,16 +87,10 @@ def _launches(text: pd.DataFrame, metrics: LaunchMetrics) -> pd.DataFrame:
 
 
 def _integers(cells: pd.Series) -> pd.Series:
-    """The first whole number of each cell: the GUI writes a process as `[5252] python`."""
-    codes, texts = pd.factorize(cells)
-    return pd.Series(np.array([_integer(text) for text in texts])[codes])
-
-
-def _integer(text: str) -> float:
-    if text.isdecimal() and len(text) < 16:
-        return float(text)
-    match = re.match(r"\[?(\d[\d,.']{0,14})", text)
-    return float(re.sub(r"\D", "", match[1])) if match else np.nan
+    """The GUI writes a process as `[5252] python`."""
+    codes, texts = pd.factorize(cells.to_numpy(object))
+    numbers = [whole_number(text.lstrip("[").partition("]")[0]) for text in texts]
+    return pd.Series(np.array(numbers, float)[codes])
 
 
 def _shapes(cells: pd.Series, metrics: LaunchMetrics, kind: str) -> pd.Series:

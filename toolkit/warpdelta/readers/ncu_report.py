@@ -45,7 +45,16 @@ def export_pages(report: Path, folder: Path) -> list[Path]:
             pages.append(page)
         else:
             page.unlink()
+        # Without counts the source pages would be all of each launch's code, at great cost.
+        if name == "raw" and not _has_source_counters(page):
+            break
     return pages
+
+
+def _has_source_counters(raw: Path) -> bool:
+    with raw.open("rb") as lines:
+        header = next((line for line in lines if line.startswith(b'"ID"')), b"")
+    return b"smsp__pcsamp_" in header or b'"inst_executed"' in header
 
 
 def _has_rows(page: Path) -> bool:

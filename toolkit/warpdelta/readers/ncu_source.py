@@ -12,7 +12,7 @@ import pyarrow as pa
 from warpdelta.model.names import demangle
 from warpdelta.readers.csv_table import Header, split_line
 from warpdelta.readers.ncu_stalls import long_spelling
-from warpdelta.readers.numbers import NumberColumn, decimal_mark
+from warpdelta.readers.numbers import NumberColumn, decimal_mark, whole_number
 from warpdelta.readers.refusals import NothingToRead, damaged, quote
 from warpdelta.readers.text_file import TextFile
 
@@ -97,7 +97,7 @@ class _Reader:
         first = cells[0].strip() if cells else ""
         if first in _FILE_TITLES + _KERNEL_TITLES and len(cells) > 1:
             self._title(first, cells[1].strip())
-        elif first in (*_LINE, "Address"):
+        elif first.casefold() in ("line no", "#", "address"):
             self._start_block(Header(tuple(map(str.strip, cells)), self._delimiter, 0, 0))
         elif self._layout and any(cells) and not line.startswith("=="):
             self._row(cells, self._layout, line)
@@ -162,12 +162,14 @@ class _Reader:
         self._blocks[self._kernel, self._file] += 1
 
     def _row(self, cells: list[str], layout: _Layout, line: str) -> None:
+        if len(cells) > layout.width and layout.line is not None:
+            cells = _mended(cells, layout)
         if len(cells) < layout.width or any(cells[layout.width :]):
             raise damaged(self._path, f"the row {quote(line)} does not have {layout.width} columns")
         number = "" if layout.line is None else cells[layout.line].strip()
         address = "" if layout.address is None else cells[layout.address].strip()
-        if digits := re.fullmatch(r"\d[\d,.]{0,10}", number):
-            self._line = int(digits[0].replace(",", "").replace(".", ""))
+        if number and (whole := whole_number(number)) is not None:
+            self._line = whole
             place = (-1, cells[layout.source])
         elif not number and _ADDRESS.fullmatch(address) and int(address, 16) < 2**63:
             place = (int(address, 16), cells[layout.sass].strip())
@@ -188,11 +190,24 @@ class _Reader:
             self._cells, self._batched = [], len(self._places)
 
 
+def _mended(cells: list[str], layout: _Layout) -> list[str]:
+    """A spreadsheet splits a line of code at its commas once it has met a quote in it."""
+    extra = max(at for at, cell in enumerate(cells) if cell) + 1 - layout.width
+    at = layout.source
+    mended = [*cells[:at], ",".join(cells[at : at + extra + 1]), *cells[at + extra + 1 :]]
+    return (
+        mended if extra > 0 and (layout.address is None or mended[layout.address] == "-") else cells
+    )
+
+
 def _check_last_line(page: SourcePage) -> None:
     """A page that was cut between two rows ends in a line whose instructions fall short of it."""
     lines = np.flatnonzero(page.places["address"] < 0)
     if len(lines) in (0, len(page.places)):
         return
-    counts = page.counts.iloc[lines[-1] :]
-    if (counts.iloc[1:].sum() < counts.iloc[0]).any():
+    lines = lines[-100:]
+    counts = page.counts.iloc[lines[0] :].fillna(0).to_numpy()
+    # A line's own row and its instructions' rows hold each count twice.
+    short = (np.add.reduceat(counts, lines - lines[0]) < 2 * counts[lines - lines[0]]).any(axis=1)
+    if short[-1] and not short[:-1].any():
         raise damaged(page.path, "its last source line lacks some of its instructions")

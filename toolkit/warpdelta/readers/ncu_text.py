@@ -53,12 +53,21 @@ class _Reader:
         self._values: list[str] = []
         self._process = self._section = self._previous = ""
         self._headings: list[str] = []
+        self._framed = self._in_other_table = False
 
     def last_launch(self) -> "array[int]":
         return array("q", [len(self.launches) - 1])
 
     def read(self, line: str) -> None:
-        if _RULE.fullmatch(line):
+        if not line.strip():
+            self._in_other_table = False
+            # The raw page, which has no sections, draws no line under its table.
+            if not self._framed or not (self.rows_in_table or self._headings):
+                self.columns = []
+        elif self._in_other_table or line.lstrip().startswith("Table Name"):
+            # A table with a title may be of anything, unless its headings say that it has metrics.
+            self._in_other_table = not line.lstrip().startswith(_HEADING)
+        elif _RULE.fullmatch(line):
             self._rule(line)
         elif self.columns:
             self._row(line)
@@ -76,7 +85,7 @@ class _Reader:
             labelled(kinds, [kind[part] for kind in self._kinds]) for part in range(3)
         )
         return NcuPage(
-            launches=pd.DataFrame(self.launches, columns=list(LAUNCH_HEADINGS)).fillna(""),
+            launches=pd.DataFrame(self.launches, columns=list(LAUNCH_HEADINGS), dtype=object),
             launch=np.asarray(self.launch),
             section=section,
             label=label,
@@ -91,6 +100,8 @@ class _Reader:
         self.launches.append(
             {
                 "kernel": line[: min(end.start() for end in ends if end)].strip(),
+                "id": "",
+                "device_name": "",
                 "process": self._process,
                 "stream": mark[1] or "",
                 "invocations": mark[2] or "",
@@ -104,20 +115,21 @@ class _Reader:
     def _rule(self, line: str) -> None:
         ends = [dashes.end() for dashes in _DASHES.finditer(line)]
         if self._previous.lstrip().startswith(_HEADING):
+            self._framed = bool(self._section)
             self.columns, self.rows_in_table, self.expects_rows = ends, 0, True
             self._headings = self._cells(self._previous)
         elif self.columns:
             self.columns = []
         else:
             self.columns, self.rows_in_table, self._headings = ends, 0, []
-            self.expects_rows = bool(self.launches)
+            self._framed, self.expects_rows = True, bool(self.launches)
 
     def _cells(self, line: str) -> list[str]:
         starts, ends = (0, *self.columns[:-1]), (*self.columns[:-1], len(line))
         return [line[start:end].strip() for start, end in zip(starts, ends, strict=True)]
 
     def _row(self, line: str) -> None:
-        if not line.strip() or line.lstrip().startswith(_HEADING):
+        if line.lstrip().startswith(_HEADING):
             return
         if not self.launches:  # a table in the program's own output
             self.columns = []

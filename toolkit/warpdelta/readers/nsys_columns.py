@@ -59,7 +59,7 @@ def read_columns(
         if name in TEXTS:
             columns[name] = text_column(table, at)
             continue
-        factor, base = base_unit(unit)
+        factor, base = base_unit(unit.lower() if name in _TIMES else unit)
         if unit and name in _TIMES | _SIZES and base != ("ns" if name in _TIMES else "byte"):
             raise damaged(path, f"the column {quote(header.fields[at])} has an unknown unit")
         values = numbers[name].read_all(header.fields[at], mark, whole=factor == 1) * factor

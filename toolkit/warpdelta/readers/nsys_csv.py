@@ -156,10 +156,14 @@ _REPORTS = (
         ("nvtx range", "pid", "tid", "med", "min", "max", "stddev"),
         read_range_kernels,
     ),
-    _Report(("total proj time", "range instances"), ("range", "total range time"), _range_summary),
+    _Report(
+        ("total proj time", "range instances"),
+        ("range", "style", "total range time"),
+        _range_summary,
+    ),
     _Report(("total time", "instances", "operation", "category"), _SPREAD, _kernel_summary),
     _Report(("total time", "instances", "name"), _SPREAD, _kernel_summary),
-    _Report(("total time", "instances"), ("range", "time"), _range_summary),
+    _Report(("total time", "instances"), ("range", "style", "time"), _range_summary),
     _Report(
         ("start", "duration", "name"), (*_SHAPE, "device", "strm", "reg/trd", "bytes"), _gpu_trace
     ),
@@ -243,7 +247,8 @@ class _Sections:
 
 
 def _check_whole(rows: pd.DataFrame, report: _Report, path: Path) -> None:
-    for name in report.marks:
+    # A spreadsheet's row of totals has no style.
+    for name in (*report.marks, *rows.columns.intersection(["style"])):
         if (rows[name].isna() | (rows[name] == "")).any():
             raise damaged(path, f"a row has nothing under {quote(name)}")
     if "time" not in rows or not rows["total time"].sum() > 0 or rows["time"].isna().any():

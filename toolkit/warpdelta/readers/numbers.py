@@ -4,6 +4,7 @@ Most can be read one way only. `1.234` and `1,234` can be read two ways, and tak
 from the file's other numbers.
 """
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
@@ -23,6 +24,9 @@ _SPACERS = "' \u00a0\u202f\u2009\u2019"
 _BOTH_WAYS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 # ncu's raw page writes these with a point in every locale, beside integers that it groups.
 _SIX_DECIMALS = r"^[-+]?\d+\.\d{6}$"
+_WHOLE = re.compile(
+    rf"(\d{{1,15}}|\d{{1,3}}(?:[,.{_SPACERS}]\d{{2,3}}){{1,6}}(?<=\d{{3}}))(?:[.,]00?)?"
+)
 # Instance values, and the GUI's count of them, follow the number.
 _ANNOTATION = r"^\s+|\s*(?:[({].*)?$"
 _MISSING = pa.array(
@@ -103,6 +107,14 @@ class NumberColumn:
             f"{text.replace(',', '.')} with decimals or {text[:-4]}{text[-3:]}, and the file's "
             "other numbers do not settle which. Export it again with LC_ALL=C."
         )
+
+
+def whole_number(text: str) -> int | None:
+    """An id or a line number, also as a spreadsheet or pandas saves it: `5,252` or `5252.0`."""
+    if text.isdecimal() and len(text) < 16:
+        return int(text)
+    match = _WHOLE.fullmatch(text)
+    return int(re.sub(r"\D", "", match[1])) if match else None
 
 
 def decimal_mark(columns: Iterable[NumberColumn]) -> Mark | None:

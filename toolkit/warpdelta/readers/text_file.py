@@ -20,7 +20,8 @@ CUT_CELL_NOTE = "The file ends without a line break, so its last cell may have b
 _BLOCK = 2**21
 _SAMPLE_BYTES = 2**16
 _GZIP = b"\x1f\x8b"
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_NARROW_ENCODINGS = ["utf_8", "cp1252"]
+_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be"]
 _GZIP_DAMAGE = (gzip.BadGzipFile, EOFError, zlib.error)
 
 
@@ -91,13 +92,18 @@ def _encoding(path: Path) -> str:
     sample = first_bytes(path)
     if not sample.strip(b"\xef\xbb\xbf\xff\xfe \t\r\n") and len(sample) < _SAMPLE_BYTES:
         raise NothingToRead(f"{path}: is empty. Check that the command that wrote it succeeded.")
-    # An even cut at a line break splits no character in any of these encodings.
-    end = sample.rfind(b"\n") if len(sample) == _SAMPLE_BYTES else -1
-    guess = charset_normalizer.from_bytes(
-        sample[: end + end % 2] if end > 0 else sample,
-        cp_isolation=_ENCODINGS,
+    if len(sample) == _SAMPLE_BYTES:
+        # An even cut beside an ASCII byte splits no character.
+        end = len(sample.rstrip(bytes(range(128, 256))))
+        sample = sample[: end - end % 2]
+    guesses = charset_normalizer.from_bytes(
+        sample,
+        cp_isolation=_WIDE_ENCODINGS if b"\0" in sample else _NARROW_ENCODINGS,
+        threshold=100,  # an export is mostly punctuation, which counts against it as prose
         preemptive_behaviour=False,
-    ).best()
+    )
+    # Any bytes are valid cp1252, so it only counts where they are not UTF-8.
+    guess = min(guesses, key=lambda each: each.encoding == "cp1252", default=None)
     if guess is None or "\0" in str(guess):
         raise NotAnExport(
             f"{path}: is a binary file of no known format. "

@@ -1,0 +1,96 @@
+import json
+
+import pytest
+
+from readers.samples import load, refusal, same_tables, write
+from warpdelta.readers import text_file
+
+EPOCH_US = 1_695_835_542_514_261
+
+
+def event(category, name, at, duration, thread=5, **details):
+    return {
+        "ph": "X",
+        "cat": category,
+        "name": name,
+        "pid": 5,
+        "tid": thread,
+        "ts": EPOCH_US + at,
+        "dur": duration,
+        "args": details,
+    }
+
+
+def launch(number, at, duration, thread=5):
+    shape = {"grid": [8, 1, 1], "block": [64, 2, 1], "registers per thread": 32}
+    return [
+        event("cuda_runtime", "cudaLaunchKernel", at, 1, thread, correlation=number),
+        event(
+            "kernel", "void k<2>()", at + 100, duration, 7, correlation=number, device=0, **shape
+        ),
+    ]
+
+
+def trace(*events):
+    gpus = [{"id": 0, "name": "A100", "computeMajor": 8, "computeMinor": 0}]
+    return json.dumps({"schemaVersion": 12, "traceEvents": events, "deviceProperties": gpus})
+
+
+WHOLE = trace(
+    event("user_annotation", "ProfilerStep#3", 0, 50),
+    event("gpu_user_annotation", "ProfilerStep#3", 110, 20),
+    *launch(1, 10, 2.125),
+    *launch(2, 20, 3),
+    *launch(3, 30, 4, thread=6),
+    event("gpu_memcpy", "Memcpy DtoH (Device -> Pinned)", 200, 1, bytes=64),
+)
+
+
+def test_launches_copies_and_ranges(tmp_path):
+    profile = load(tmp_path, WHOLE)
+    assert (profile.meta["timer"], profile.meta["device"], profile.meta["arch"]) == (
+        "torch",
+        "A100",
+        "sm_80",
+    )
+    assert profile.launches["duration_ns"].tolist() == [2125, 3000, 4000]
+    assert profile.launches["range_call"].fillna(-1).tolist() == [0, 0, -1]
+    assert profile.ranges.to_numpy().tolist() == [["ProfilerStep", 1, 50_000, 13_000]]
+    assert profile.transfers[["kind", "bytes"]].to_numpy().tolist() == [["device_to_host", 64]]
+    assert profile.resources[["registers", "threads_per_block"]].to_numpy().tolist() == [[32, 128]]
+
+
+def test_timestamps_keep_their_nanoseconds(tmp_path):
+    text = WHOLE.replace(f"{EPOCH_US + 120},", f"{EPOCH_US + 120}.007,")
+    assert load(tmp_path, text).launches["start_ns"][1] == 120_007
+
+
+@pytest.mark.parametrize("block", [37, 38, 39, 64])
+def test_values_may_span_pieces(tmp_path, monkeypatch, block):
+    whole = load(tmp_path, WHOLE)
+    monkeypatch.setattr(text_file, "_BLOCK", block)
+    assert same_tables(load(tmp_path, WHOLE), whole)
+
+
+def test_corrupt_times_are_noted(tmp_path):
+    profile = load(
+        tmp_path, trace(*launch(1, 0, 2), *launch(2, 5, -3), event("kernel", "late", -EPOCH_US, 4))
+    )
+    assert profile.launches["duration_ns"].tolist() == [2000, 4000]
+    assert profile.launches["start_ns"].isna().tolist() == [False, True]
+    assert len(profile.meta["notes"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (trace(event("cpu_op", "aten::add", 0, 1)), "no CUDA kernels"),
+        (WHOLE[:-1], "truncated"),
+        (WHOLE + WHOLE, "not valid"),
+        (trace(7), "not laid out"),
+        ('{"traceEvents": [' + "[" * 100_000, "nested"),
+    ],
+    ids=["cpu only", "cut", "two", "no events", "deep"],
+)
+def test_an_unusable_trace(tmp_path, text, cause):
+    assert cause in refusal(write(tmp_path, text))
