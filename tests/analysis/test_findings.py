@@ -66,6 +66,20 @@ CLOSE = outputs(
 # kind, then the baseline, a candidate that fires it, what its text says, and one that does not.
 CASES = [
     (
+        "first_launch",
+        {"tables": {"first_launches": [{"kernel": "k", "duration_ns": 9e6}]}, "together": "t"},
+        {"tables": {"first_launches": [{"kernel": "k", "duration_ns": 1e6}]}, "together": "t"},
+        "gain is mostly in the first launch: 9.000 ms → 1.000 ms",
+        {"tables": {"first_launches": [{"kernel": "k", "duration_ns": 5e6}]}, "together": "t"},
+    ),
+    (
+        "first_launch",
+        {"k": [2_241_000, 370_000, 368_000, 371_000, 366_000]},
+        {"k": [256_000, 257_000, 258_000, 255_000, 256_000]},
+        "2.241 ms → 256.0 µs (-88.6%), against 368.8 µs → 256.5 µs (-30.4%)",
+        {"k": [2_100_000, 257_000, 258_000, 255_000, 256_000]},
+    ),
+    (
         "output_differs",
         {"tables": outputs("a")},
         {"tables": outputs("b")},

@@ -164,9 +164,9 @@ def test_without_ncu_there_are_timings_and_a_note(gpu, monkeypatch):
     ("script", "words"),
     [
         ("echo '==ERROR== ERR_NVGPUCTRPERM - no permission'; exit 1", "NVreg_Restrict"),
-        ("echo boom; exit 9", "status 9:\nboom"),
+        ("echo boom; exit 9", "status 9.\nboom"),
         ("exit 0", "no kernel launch"),
-        ("sleep 60", "stopped after 0.5 s"),
+        ("sleep 60", "time limit of 0.5 s"),
     ],
 )
 def test_a_failing_ncu_is_explained(tmp_path, monkeypatch, script, words):

@@ -4,7 +4,10 @@ from warpdelta.api.comparison import Comparison, compare
 from warpdelta.api.compiling import compile
 from warpdelta.api.examples import data_folder, example
 from warpdelta.api.live import measure, record
+from warpdelta.api.magic import load_ipython_extension as load_ipython_extension
+from warpdelta.api.magic import register_if_in_ipython as _register_magic
 from warpdelta.api.profile import Profile, load
+from warpdelta.api.sweeps import Sweep, sweep
 from warpdelta.capture.nvtx_injection import reserve_nvtx as _reserve_nvtx
 from warpdelta.model.errors import WarpdeltaError
 from warpdelta.model.occupancy import occupancy
@@ -12,6 +15,7 @@ from warpdelta.model.occupancy import occupancy
 __all__ = [
     "Comparison",
     "Profile",
+    "Sweep",
     "WarpdeltaError",
     "compare",
     "compile",
@@ -21,6 +25,8 @@ __all__ = [
     "measure",
     "occupancy",
     "record",
+    "sweep",
 ]
 
 _reserve_nvtx()
+_register_magic()

@@ -13,9 +13,12 @@ class OutputVerdict(NamedTuple):
     text: str
 
 
+_NOT_CHECKED = OutputVerdict("not_checked", "The results were not checked.")
+
+
 def compare_outputs(before: ProfileData, after: ProfileData) -> OutputVerdict:
     if before.outputs.empty or after.outputs.empty:
-        return OutputVerdict("not_checked", "The results were not checked.")
+        return _NOT_CHECKED
     old, new = (_by_name(profile.outputs) for profile in (before, after))
     found = {name: _mismatch(old.get(name), new.get(name)) for name in old | new}
     wrong = [
@@ -23,12 +26,16 @@ def compare_outputs(before: ProfileData, after: ProfileData) -> OutputVerdict:
     ]
     if wrong:
         return OutputVerdict("differs", f"The results differ: {format_list(wrong, '; ')}.")
+    if any(verdict == "not_checked" for verdict, _ in found.values()):
+        return _NOT_CHECKED
     close = [f"{name} {detail}" for name, (verdict, detail) in found.items() if verdict != "same"]
     if close:
         text = f"The results differ within the tolerance: {format_list(close, '; ')}."
         return OutputVerdict("within_tolerance", text)
-    values = int(before.outputs["count"].sum())
     names = format_list(list(old), most=5)
+    if before.outputs["count"].isna().any():
+        return OutputVerdict("same", f"The results agree, according to {names}.")
+    values = int(before.outputs["count"].sum())
     return OutputVerdict("same", f"The results are identical ({names}: {values:,} entries).")
 
 
@@ -50,6 +57,8 @@ def _mismatch(old: dict[Any, Any] | None, new: dict[Any, Any] | None) -> tuple[s
         old["mismatch"] == new["mismatch"] == "within_tolerance"
     ):
         return "within_tolerance", f"is within it of {old['baseline']} on both sides"
+    if old["count"] is None or new["count"] is None:  # an outside check, of two other profiles
+        return "not_checked", ""
     if old["count"] != new["count"]:
         return "differs", f"has {new['count']:,} entries against {old['count']:,}"
     if old["unordered_digest"] == new["unordered_digest"]:

@@ -4,7 +4,7 @@ import math
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any, overload
 
@@ -12,7 +12,6 @@ from warpdelta.analysis.digests import Tolerance, checked_outputs, outputs_table
 from warpdelta.api.comparison import Comparison, compare
 from warpdelta.api.profile import FilePath, Profile
 from warpdelta.capture import device
-from warpdelta.capture.arrays import named_values, to_host
 from warpdelta.capture.first_calls import first_calls
 from warpdelta.capture.interleaving import Action, Caller, RoundTimes, Schedule, interleave
 from warpdelta.capture.records import Window
@@ -26,29 +25,41 @@ from warpdelta.readers.progress import showing_progress
 
 
 @overload
-def record(code: Action, *, label: str | None = None, stalls: bool = False) -> Profile: ...
+def record(
+    code: Action, *, label: str | None = None, repeat: int = 1, stalls: bool = False
+) -> Profile: ...
 @overload
 def record(*, label: str | None = None) -> AbstractContextManager[Profile]: ...
 def record(
-    code: Action | None = None, *, label: str | None = None, stalls: bool = False
+    code: Action | None = None, *, label: str | None = None, repeat: int = 1, stalls: bool = False
 ) -> Profile | AbstractContextManager[Profile]:
     """Record one call of `code`, or the block of `with warpdelta.record() as profile:`.
 
-    There is no warm-up and no repeat: `measure` is for comparing. A block's profile is filled as
-    the block ends. `stalls=True` calls `code` again under ncu, in a child process.
+    A block's profile is filled as the block ends. With `repeat`, a first call and a warm-up are
+    followed by that many calls. `stalls=True` calls `code` again under ncu, in a child process.
     """
     if code is None:
-        if stalls:
-            raise InputError("stalls=True has to run the code again, so it needs a callable.")
+        if stalls or repeat != 1:
+            raise InputError("stalls= and repeat= run the code again, so they need a callable.")
         return _recording(label or "profile")
     _require_callable("The code to record", code)
+    _require_count("repeat", repeat)
     name = getattr(code, "__name__", "")
-    with _recording(label or (name if name.isidentifier() else "profile")) as profile:
-        result = code()
-    profile = replace(profile, outputs=outputs_table(to_host(named_values(result))))
+    label = label or (name if name.isidentifier() else "profile")
+    with live_session() as session:
+        call = Caller(session.tracer)
+        first, results = first_calls(call, {label: code}, None)[label]
+        windows = [first]
+        if repeat > 1:
+            windows = interleave(call, {label: code}, Schedule(rounds=repeat))[0][label]
+        records, meta = session.finish()
+    profile = build_profile(
+        records, windows, meta | {"label": label}, first if repeat > 1 else None
+    )
+    profile.outputs = conform(outputs_table(results), PROFILE_TABLES["outputs"])
     if stalls:
-        return Profile._from_data(*_with_stalls([profile], {profile.label: code}))
-    return profile
+        (profile,) = _with_stalls([profile], {label: code})
+    return Profile._from_data(profile)
 
 
 def measure(
@@ -93,7 +104,7 @@ def measure(
             session.conditions.look()
             return _widest_interval(times) <= precision
 
-        windows, stopped = interleave(call, variants, Schedule(budget_s, narrow_enough, rounds))
+        windows, stopped = interleave(call, variants, Schedule(rounds, budget_s, narrow_enough))
         records, meta = session.finish()
 
     baseline, together = next(iter(variants)), uuid.uuid4().hex
@@ -165,8 +176,8 @@ def _check_arguments(
         _require_callable(f"Variant {label!r}", variant)
     if setup is not None:
         _require_callable("setup", setup)
-    if rounds is not None and not (isinstance(rounds, int) and rounds > 0):
-        raise InputError(f"rounds has to be a whole number above 0, not {rounds!r}.")
+    if rounds is not None:
+        _require_count("rounds", rounds)
     for name, value in limits.items():
         if not 0 <= value < math.inf:
             raise InputError(f"{name} has to be a finite number, 0 or more, not {value!r}.")
@@ -177,3 +188,8 @@ def _require_callable(what: str, value: object) -> None:
         raise InputError(
             f"{what} has to be a callable, not a {type(value).__name__}: pass f, not f()."
         )
+
+
+def _require_count(name: str, value: object) -> None:
+    if not (isinstance(value, Integral) and int(value) > 0):
+        raise InputError(f"{name} has to be a whole number above 0, not {value!r}.")

@@ -1,6 +1,7 @@
 """The profile that users hold, and how they get one from files."""
 
 import os
+from concurrent.futures import Executor
 from typing import Self, TypeAlias
 
 from warpdelta.api.presentation import ProfileViews
@@ -36,17 +37,19 @@ def load(
     *files: FilePath | Profile,
     label: str | None = None,
     threads_per_block: BlockSizes | None = None,
+    executor: Executor | None = None,
 ) -> Profile:
     """Open a saved profile, or join any exports of one run, or a folder of them.
 
     Profiles may stand among the files, such as a timed one and that of `warpdelta.compile`.
     The label is what comparisons call the profile; it defaults to the first profile's, or to the
     files' name. `threads_per_block` gives a compiler's output the block sizes that it lacks.
+    With an `executor`, its workers read the files, one each.
     """
     parts: list[ProfileData] = [file for file in files if isinstance(file, Profile)]
     paths = [file for file in files if not isinstance(file, Profile)]
     if paths or not parts:
-        parts.append(load_files(paths))
+        parts.append(load_files(paths, executor=executor))
     profile = Profile._from_data(with_block_sizes(join(parts), threads_per_block))
     profile.meta = profile.meta | {"label": label or parts[0].label}
     return profile

@@ -189,7 +189,7 @@ def _start(cupti: Any, tracer: CuptiTracer, stack: ExitStack) -> None:
 
 
 def _load_cupti() -> Any:
-    device.require_gpu()
+    device.require_bindings()
     try:
         from cuda.pathfinder import load_nvidia_dynamic_lib
         from cupti import cupti

@@ -26,12 +26,14 @@ def driver_version() -> tuple[int, int] | None:
     return version.value // 1000, version.value % 1000 // 10
 
 
+def require_driver() -> None:
+    if driver_version() is None:
+        raise ToolError("No NVIDIA GPU with a working driver was found on this machine.")
+
+
 @cache
 def _driver() -> Any:
-    if driver_version() is None:
-        raise ToolError(
-            "No NVIDIA GPU with a working driver was found, so nothing can be recorded."
-        )
+    require_driver()
     try:
         from cuda.bindings import driver
     except ImportError as error:
@@ -39,7 +41,7 @@ def _driver() -> Any:
     return driver
 
 
-def require_gpu() -> None:
+def require_bindings() -> None:
     _driver()
 
 

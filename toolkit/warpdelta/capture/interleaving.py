@@ -23,9 +23,11 @@ ROUNDS_BEFORE_FIRST_LOOK = 30
 
 @dataclass(frozen=True)
 class Schedule:
-    budget_s: float
-    narrow_enough: Callable[[RoundTimes], bool]
-    rounds: int | None = None  # a fixed number, in place of the other two
+    """A fixed number of rounds or, without one, until the budget or the interval says stop."""
+
+    rounds: int | None
+    budget_s: float = 0.0
+    narrow_enough: Callable[[RoundTimes], bool] = lambda times: False
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,7 @@ def run_under_ncu(
     options: Sequence[str],
     *,
     time_limit_s: float,
+    folder: Path | None = None,
 ) -> None:
     """Write `report`. An option in `options` replaces our default of the same name."""
     given = {option.partition("=")[0] for option in options}
@@ -60,16 +61,15 @@ def run_under_ncu(
     finished = run_program(
         [require_ncu(), *ours, *options, "--force-overwrite", "--export", report, *command],
         time_limit_s=time_limit_s,
+        folder=folder,
     )
     if finished.status != 0 or not report.exists():
-        raise ToolError(_why_no_report(finished, time_limit_s))
+        raise ToolError(_why_no_report(finished))
 
 
-def _why_no_report(finished: Finished, time_limit_s: float) -> str:
+def _why_no_report(finished: Finished) -> str:
     if "ERR_NVGPUCTRPERM" in finished.output:
         return PERMISSION_ADVICE
-    if finished.status is None:
-        return f"ncu was stopped after {time_limit_s:g} s. Profile fewer launches."
     if finished.status == 0:
         return "ncu saw no kernel launch that it was asked to profile."
-    return f"ncu or the program under it failed with status {finished.status}:\n{finished.ending()}"
+    return finished.failure("ncu or the program under it")

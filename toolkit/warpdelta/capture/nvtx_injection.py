@@ -7,7 +7,9 @@ imported, without loading anything, and again when a recording starts.
 
 import os
 import sys
+from functools import cache
 from importlib import metadata
+from itertools import chain
 from pathlib import Path
 
 VARIABLE = "NVTX_INJECTION64_PATH"
@@ -15,16 +17,23 @@ VARIABLE = "NVTX_INJECTION64_PATH"
 
 def reserve_nvtx() -> None:
     """Name the CUPTI library that came with cupti-python, unless a tool is named already."""
-    if VARIABLE in os.environ:
-        return
+    if VARIABLE not in os.environ and (library := _cupti_library()):
+        os.environ[VARIABLE] = library
+
+
+def environment_without_reservation() -> dict[str, str]:
+    """For the programs that we start, whose ranges must not pass through CUPTI on our account."""
+    ours = VARIABLE, _cupti_library()
+    return {name: value for name, value in os.environ.items() if (name, value) != ours}
+
+
+@cache
+def _cupti_library() -> str | None:
     try:
-        package = metadata.distribution("cupti-python")
+        version = metadata.version("cupti-python")
     except metadata.PackageNotFoundError:
-        return
-    library = f"libcupti.so.{package.version.partition('.')[0]}"
-    for folder in map(Path, sys.path):
-        for path in folder.glob(f"nvidia/*/lib/{library}"):
-            os.environ[VARIABLE] = str(path)
-            return
-    if (in_conda := Path(sys.prefix, "lib", library)).exists():
-        os.environ[VARIABLE] = str(in_conda)
+        return None
+    name = f"libcupti.so.{version.partition('.')[0]}"
+    in_wheels = (path for folder in sys.path for path in Path(folder).glob(f"nvidia/*/lib/{name}"))
+    in_conda = Path(sys.prefix, "lib").glob(name)
+    return next(map(str, chain(in_wheels, in_conda)), None)

@@ -9,15 +9,27 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from warpdelta.capture.nvtx_injection import environment_without_reservation
 from warpdelta.model.errors import ToolError
 
 
 class Finished(NamedTuple):
     status: int | None  # None where the time limit stopped it
     output: str  # stdout and stderr together
+    time_limit_s: float
 
     def ending(self, lines: int = 8) -> str:
         return "\n".join(self.output.strip().splitlines()[-lines:])
+
+    def failure(self, subject: str, lines: int = 8) -> str:
+        """How it ended, and on further lines what it printed last."""
+        if self.status is None:
+            how = f"was stopped at its time limit of {self.time_limit_s:.3g} s"
+        elif self.status < 0:
+            how = f"was killed by signal {-self.status}"
+        else:
+            how = f"failed with status {self.status}"
+        return f"{subject} {how}.\n{self.ending(lines)}".strip()
 
 
 def run_program(
@@ -34,7 +46,7 @@ def run_program(
             process = subprocess.Popen(
                 command,
                 cwd=folder,
-                env={**os.environ, **(environment or {})},
+                env={**environment_without_reservation(), **(environment or {})},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=subprocess.STDOUT,
@@ -49,7 +61,7 @@ def run_program(
         finally:
             _stop(process)
         log.seek(0)
-        return Finished(status, log.read())
+        return Finished(status, log.read(), time_limit_s)
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from warpdelta.cli import compare, demo, show
+from warpdelta.cli import compare, demo, doctor, record, revisions, show
 from warpdelta.cli.output import complain
 from warpdelta.model.errors import WarpdeltaError
 
@@ -18,6 +18,9 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(show.show)
 app.command()(compare.compare)
+app.command()(record.record)
+app.command()(revisions.revisions)
+app.command()(doctor.doctor)
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from itertools import takewhile
 from pathlib import Path
 
@@ -25,19 +26,27 @@ _FORMAT_WORDS = re.compile(
 )
 
 
-def load_files(paths: Sequence[str | os.PathLike[str]], label: str | None = None) -> ProfileData:
+def load_files(
+    paths: Sequence[str | os.PathLike[str]],
+    label: str | None = None,
+    executor: Executor | None = None,
+) -> ProfileData:
     """Reads exports, reports, saved profiles or folders of them, which must be of one run."""
     files = _files(paths)
     parts: list[ProfileData] = []
     pages: list[SourcePage] = []
     read: list[Path] = []
     passed_over: dict[Path, WarpdeltaError] = {}
+    # Exporting a report again would only give the file that lies beside it.
+    files = {
+        path: named
+        for path, named in files.items()
+        if named or not (path.suffix == ".nsys-rep" and _has_fresh_export(path))
+    }
+    tasks = {path: executor.submit(_read_file, path.absolute()) for path in files if executor}
     for path, named in files.items():
-        # Exporting a report again would only give the file that lies beside it.
-        if not named and path.suffix == ".nsys-rep" and _has_fresh_export(path):
-            continue
         try:
-            found = _read_file(path)
+            found = tasks[path].result() if executor else _read_file(path)
         except (NotAnExport, ToolError) as error:
             if named and not isinstance(error, NothingToRead):
                 raise

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from warpdelta.analysis.findings import causes, compiler, time_spent, validity
+from warpdelta.analysis.findings import causes, compiler, first_launch, time_spent, validity
 from warpdelta.analysis.findings.evidence import Evidence, Rank
 
 RULES = (
@@ -10,6 +10,7 @@ RULES = (
     validity.not_comparable,
     validity.work_differs,
     validity.output_within_tolerance,
+    first_launch.first_launch,
     time_spent.cost_moved,
     compiler.occupancy_dropped,
     compiler.spills,

@@ -1,0 +1,63 @@
+"""The rule that tells a change in the first launch from one in the steady state."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from warpdelta.analysis.findings.evidence import Evidence, Finding, Rank
+from warpdelta.model.profile_data import ProfileData
+from warpdelta.model.units import format_change, format_time
+
+# A first launch is one noisy measurement, and whichever variant goes first warms the caches for
+# the other. Only a difference well past both is worth a sentence.
+LEAST_FACTOR = 2.0
+LEAST_EXCESS_NS = 20_000
+
+
+def first_launch(evidence: Evidence) -> Iterator[Finding]:
+    before, after = (first_and_steady(side) for side in (evidence.before, evidence.after))
+    kernels = before.index.intersection(after.index)
+    old, new = before.loc[kernels].sum(), after.loc[kernels].sum()
+    if not (old["first"] > 0 and old["steady"] > 0 and new["first"] > 0 and new["steady"] > 0):
+        return
+    first, steady = new["first"] / old["first"], new["steady"] / old["steady"]
+    change = new - old
+    if (
+        max(first / steady, steady / first) < LEAST_FACTOR
+        or abs(change["first"]) < 2 * abs(change["steady"]) + LEAST_EXCESS_NS
+        or abs(change["first"]) < abs(change["whole"]) / 2
+    ):
+        return
+    text = (
+        f"The {'gain' if change['first'] < 0 else 'loss'} is mostly in the first launch: "
+        f"{format_time(old['first'])} → {format_time(new['first'])} ({format_change(first)}), "
+        f"against {format_time(old['steady'])} → {format_time(new['steady'])} "
+        f"({format_change(steady)}) in the steady state. A long job sees only the latter."
+    )
+    yield Finding("first_launch", Rank.QUALIFIES, text)
+
+
+def first_and_steady(profile: ProfileData) -> pd.DataFrame:
+    """For each kernel: its time at first, the same work's time later, and its time in a run.
+
+    A live measurement keeps its first call apart, and has no time in a run. In a trace, each
+    run's first launch is set against the later ones of its shape.
+    """
+    launches = profile.launches.astype({"duration_ns": float})
+    if len(profile.first_launches):
+        first = profile.first_launches.groupby("kernel", observed=True)["duration_ns"].sum()
+        later = launches.groupby("kernel", observed=True)["duration_ns"].sum()
+        table = pd.DataFrame({"first": first, "steady": later / launches["round"].nunique()})
+        table = table.assign(whole=0)
+    else:
+        durations = launches["duration_ns"]
+        is_first = ~launches.duplicated(["run", "kernel"])
+        shapes = launches.groupby(["kernel", "grid", "block"], observed=True, dropna=False).ngroup()
+        is_later = ~is_first & shapes.isin(shapes[is_first])
+        parts = pd.DataFrame(
+            {"first": durations.where(is_first), "steady": durations.where(is_later)}
+        )
+        table = parts.groupby(launches["kernel"], observed=True).mean()
+        runs = max(1, launches["run"].nunique())
+        table["whole"] = durations.groupby(launches["kernel"], observed=True).sum() / runs
+    return table.set_axis(table.index.astype("string")).astype(float).dropna()

@@ -1,0 +1,161 @@
+"""One comparison for each value of a parameter, on one GPU or on many."""
+
+import hashlib
+import re
+import tempfile
+import threading
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from concurrent.futures import Executor, as_completed
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from warpdelta.analysis.sweeps import analyse_sweep, format_point
+from warpdelta.api.comparison import Comparison, compare
+from warpdelta.api.live import measure
+from warpdelta.api.profile import FilePath
+from warpdelta.capture.interleaving import Action
+from warpdelta.model.errors import InputError, ToolError
+from warpdelta.model.units import format_list
+from warpdelta.readers.progress import report_progress, showing_progress
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+Point: TypeAlias = Callable[[Any], Mapping[str, Action] | Comparison]
+
+# Threads of one worker share its GPU and its CUPTI, so they take turns.
+_ONE_POINT_AT_A_TIME = threading.Lock()
+
+
+class Sweep(Mapping[Any, Comparison]):
+    """Maps each value of the parameter to its comparison.
+
+    `total` has a row for each value and candidate, `costs` each variant's fixed cost and cost
+    per item, and `findings` what the points say together.
+    """
+
+    def __init__(self, points: Mapping[Any, Comparison], parameter: str = "size") -> None:
+        labels = {tuple(point.profiles) for point in points.values()}
+        if len(labels) != 1:
+            raise InputError("A sweep needs points, all with the same variants in the same order.")
+        self._points: dict[Any, Comparison] = dict(points)
+        self._data = analyse_sweep(parameter, points)
+        self.total = self._data.total
+        self.costs = self._data.costs
+        self.findings = self._data.findings
+
+    def __getitem__(self, value: Any) -> Comparison:
+        return self._points[value]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._points)
+
+    def __len__(self) -> int:
+        return len(self._points)
+
+    def plot(self) -> "Figure":
+        """Each candidate's ratio against the parameter, with the first calls apart."""
+        from warpdelta.views.sweep import sweep_plot
+
+        return sweep_plot(self._data).figure()
+
+    def __repr__(self) -> str:
+        from warpdelta.views.sweep import sweep_text
+
+        return sweep_text(self._data)
+
+    def _repr_html_(self) -> str:
+        from warpdelta.views.sweep import sweep_html
+
+        return sweep_html(self._data)
+
+
+def sweep(
+    point: Point,
+    values: Iterable[Hashable],
+    *,
+    parameter: str = "size",
+    executor: Executor | None = None,
+    folder: FilePath | None = None,
+) -> Sweep:
+    """Call `point(value)` for each value. It returns variants to `measure`, or a comparison.
+
+    executor: runs the points. Each is one task, so its variants share one worker's GPU.
+    folder: each finished point is saved here, and one found here is not measured again.
+    """
+    wanted = list(dict.fromkeys(v.item() if isinstance(v, np.generic) else v for v in values))
+    saved = {} if folder is None else {v: _place(Path(folder), parameter, v) for v in wanted}
+    points = {value: _reopened(place) for value, place in saved.items() if place.is_dir()}
+    missing = [value for value in wanted if value not in points]
+    with showing_progress(f"Sweeping {parameter}"):
+        finished = (
+            _on_executor(executor, point, missing, parameter)
+            if executor
+            else ((value, _measure_point(point, value)) for value in missing)
+        )
+        for value, comparison in finished:
+            points[value] = comparison
+            if saved:
+                _save(comparison, saved[value])
+            report_progress(len(points) / len(wanted))
+    return Sweep({value: points[value] for value in wanted}, parameter)
+
+
+def _measure_point(point: Point, value: Hashable) -> Comparison:
+    with _ONE_POINT_AT_A_TIME:
+        made = point(value)
+        return made if isinstance(made, Comparison) else measure(made)
+
+
+def _on_executor(
+    executor: Executor, point: Point, values: list[Hashable], parameter: str
+) -> Iterator[tuple[Hashable, Comparison]]:
+    """Every point that finishes, and only then the error of those that did not."""
+    tasks = {executor.submit(_measure_point, point, value): value for value in values}
+    failures: dict[Hashable, BaseException] = {}
+    try:
+        for task in as_completed(tasks):
+            try:
+                comparison = task.result()
+            except Exception as error:
+                failures[tasks[task]] = error
+            else:
+                yield tasks[task], comparison
+    finally:
+        for task in tasks:
+            task.cancel()
+    if failures:
+        first = next(iter(failures.values()))
+        raise ToolError(
+            f"The sweep failed at {parameter} = {format_list(list(map(format_point, failures)))} "
+            f"({type(first).__name__}: {first}). With folder=, the next try repeats only those."
+        ) from first
+
+
+def _place(folder: Path, parameter: str, value: Hashable) -> Path:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot hold the points ({error.strerror}).") from error
+    name = f"{parameter}={value!r}"
+    readable = re.sub(r"[^\w=-]+", "_", name)[:60]
+    return folder / f"{readable}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+def _save(comparison: Comparison, place: Path) -> None:
+    """The folder appears whole or not at all."""
+    with tempfile.TemporaryDirectory(dir=place.parent, prefix=".unfinished-") as temporary:
+        draft = Path(temporary, "point")
+        draft.mkdir()
+        for number, profile in enumerate(comparison.profiles.values(), start=1):
+            profile.save(draft / f"{number:03}.wdprof")
+        draft.rename(place)
+
+
+def _reopened(place: Path) -> Comparison:
+    files = sorted(place.glob("*.wdprof"))
+    if len(files) < 2:
+        raise InputError(f"{place}: this saved point has lost files. Delete it to measure again.")
+    return compare(*files)

@@ -1,0 +1,92 @@
+"""What this machine can record, found by trying it."""
+
+import ctypes
+import sys
+from collections.abc import Callable, Iterator
+from importlib.util import find_spec
+from typing import NamedTuple
+
+from warpdelta.capture import device
+from warpdelta.capture.commands import Selection, Tool, record_command, require_tool
+from warpdelta.capture.ncu import tool_version
+from warpdelta.capture.session import live_session
+from warpdelta.model.errors import ToolError, WarpdeltaError
+
+# The driver compiles this itself, so a test launch needs no package and no compiler.
+_EMPTY_KERNEL = b".version 6.0\n.target sm_50\n.address_size 64\n.visible .entry probe() { ret; }\n"
+
+
+class Check(NamedTuple):
+    ability: str
+    works: bool
+    detail: str  # what was found, or else how to fix it
+
+
+def diagnose() -> Iterator[Check]:
+    checks: dict[str, Callable[[], str]] = {
+        "Read .ncu-rep reports": lambda: _version("ncu"),
+        "Read .nsys-rep reports": lambda: _version("nsys"),
+        "Explore in JupyterLab": lambda: _packages("lab", "ipywidgets", "anywidget", "jupyterlab"),
+        "Compile kernels": _compiler,
+        "Time Python code (record, measure)": _in_process,
+        "Record a program with nsys": lambda: _under("nsys"),
+        "Record stalls and lines with ncu": lambda: _under("ncu"),
+    }
+    for ability, check in checks.items():
+        try:
+            yield Check(ability, True, check())
+        except WarpdeltaError as error:
+            yield Check(ability, False, str(error))
+
+
+def _version(tool: Tool) -> str:
+    return f"{tool} {tool_version(require_tool(tool))}"
+
+
+def _packages(extra: str, *names: str) -> str:
+    if missing := [name for name in names if find_spec(name) is None]:
+        raise ToolError(f"Missing: {', '.join(missing)}. Install warpdelta with its {extra} extra.")
+    return ", ".join(names)
+
+
+def _compiler() -> str:
+    from warpdelta.capture.compiler import compile_source
+
+    tools = compile_source("__global__ void probe() {}", (), (), "sm_80", 60).meta["tools"]
+    return ", ".join(f"{name} {version}" for name, version in tools.items())
+
+
+def _in_process() -> str:
+    with live_session() as session:
+        _launch_probe()
+        records, meta = session.finish()
+    if not records.kernels:
+        raise ToolError(f"CUPTI started but saw no kernel. {device.INSTALL_ADVICE}")
+    return " ".join([f"{meta['device']}, CUPTI {meta['tools']['cupti']}.", *meta["notes"]])
+
+
+def _under(tool: Tool) -> str:
+    device.require_driver()
+    record_command([sys.executable, "-m", __name__], tool, Selection(), time_limit_s=120)
+    return "A test kernel was recorded."
+
+
+def _launch_probe() -> None:
+    cuda = ctypes.CDLL("libcuda.so.1")
+    context, module, kernel = (ctypes.c_void_p() for _ in range(3))
+    steps: list[tuple[str, tuple[object, ...]]] = [
+        ("cuInit", (0,)),
+        ("cuDevicePrimaryCtxRetain", (ctypes.byref(context), 0)),
+        ("cuCtxSetCurrent", (context,)),
+        ("cuModuleLoadData", (ctypes.byref(module), _EMPTY_KERNEL)),
+        ("cuModuleGetFunction", (ctypes.byref(kernel), module, b"probe")),
+        ("cuLaunchKernel", (kernel, 1, 1, 1, 32, 1, 1, 0, None, None, None)),
+        ("cuCtxSynchronize", ()),
+    ]
+    for function, arguments in steps:
+        if status := getattr(cuda, function)(*arguments):
+            raise ToolError(f"A test kernel would not run: {function} gave error {status}.")
+
+
+if __name__ == "__main__":
+    _launch_probe()

@@ -1,0 +1,105 @@
+"""`warpdelta record`."""
+
+import shlex
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from warpdelta.analysis.runs import merge_runs
+from warpdelta.capture.commands import Selection, Tool, default_tool, record_command, require_tool
+from warpdelta.cli.output import check_folder_of, complain, say
+from warpdelta.model.errors import InputError, ToolError
+from warpdelta.model.profile_data import ProfileData
+from warpdelta.model.saved import save_profile
+from warpdelta.readers.join import join
+from warpdelta.readers.progress import showing_progress
+from warpdelta.views.terminal import profile_summary
+
+
+class Tools(StrEnum):
+    nsys = "nsys"
+    ncu = "ncu"
+    both = "both"
+
+
+KernelPattern = Annotated[
+    str | None, typer.Option(metavar="REGEX", help="Only kernels whose name matches.")
+]
+Skip = Annotated[int, typer.Option(min=0, help="Pass over this many matching launches first.")]
+Count = Annotated[
+    int | None, typer.Option(min=1, help="Take this many launches. Default: all; 50 under ncu.")
+]
+
+
+def record(
+    command: Annotated[list[str], typer.Argument(help="The program and its arguments, after --.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The .wdprof file to write.")],
+    tool: Annotated[
+        Tools | None,
+        typer.Option(help="nsys for times, ncu for stalls, or both. Default: nsys if installed."),
+    ] = None,
+    repeat: Annotated[int, typer.Option(min=1, help="Run the program this many times.")] = 1,
+    kernel: KernelPattern = None,
+    skip: Skip = 0,
+    count: Count = None,
+    nsys_options: Annotated[str, typer.Option(help="Passed on to nsys profile.")] = "",
+    ncu_options: Annotated[str, typer.Option(help="Passed on to ncu.")] = "",
+    time_limit: Annotated[float, typer.Option(min=0, help="Seconds for each run.")] = 3600,
+) -> None:
+    """Record any program through nsys or ncu."""
+    if output.suffix != ".wdprof":
+        raise InputError(f"{output}: the name of a saved profile ends in .wdprof.")
+    check_folder_of(output)
+    selection = Selection(kernel, skip, count)
+    options = {"nsys": _split(nsys_options), "ncu": _split(ncu_options)}
+    plan = _plan(tool, repeat, options)
+
+    def run(tool: Tool, number: int) -> ProfileData:
+        with showing_progress(f"Run {number} of {len(plan)}, under {tool}"):
+            return record_command(command, tool, selection, options[tool], time_limit_s=time_limit)
+
+    runs: list[ProfileData] = []
+    try:
+        for each in plan:
+            runs.append(run(each, len(runs) + 1))
+    except ToolError:
+        if runs:
+            _save(runs, repeat, output, [f"Only {len(runs)} of {len(plan)} runs were recorded."])
+            complain(f"{output} holds the {len(runs)} of {len(plan)} runs that worked.")
+        raise
+    say(profile_summary(_save(runs, repeat, output, [])))
+    typer.echo(f"Wrote {output}", err=True)
+
+
+def _plan(tool: Tools | None, repeat: int, options: dict[str, list[str]]) -> list[Tool]:
+    """The tool of each run. Stalls need no repeats where nsys gives the times."""
+    if tool is None:
+        tool = Tools("ncu" if options["ncu"] and not options["nsys"] else default_tool())
+    timer: Tool = "ncu" if tool == Tools.ncu else "nsys"
+    plan: list[Tool] = [timer] * repeat
+    if tool == Tools.both:
+        plan.append("ncu")
+    for name, given in options.items():
+        if given and name not in plan:
+            raise InputError(f"--{name}-options has no effect without --tool {name} or both.")
+    for each in plan:
+        require_tool(each)
+    return plan
+
+
+def _save(runs: list[ProfileData], repeat: int, output: Path, notes: list[str]) -> ProfileData:
+    profile = merge_runs(runs[:repeat])
+    if runs[repeat:]:
+        profile = join([profile, *runs[repeat:]])
+    profile.meta |= {"label": output.stem, "notes": [*profile.meta["notes"], *notes]}
+    save_profile(profile, output)
+    return profile
+
+
+def _split(options: str) -> list[str]:
+    try:
+        return shlex.split(options)
+    except ValueError as error:
+        raise InputError(f"Cannot split the options {options!r}: {error}.") from None
