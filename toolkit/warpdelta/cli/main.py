@@ -1,6 +1,7 @@
 """The `warpdelta` command. It exits with 0 when done, 1 when a gate failed, 2 on bad input."""
 
 import io
+import signal
 import sys
 
 import typer
@@ -27,6 +28,8 @@ def main() -> None:
     # A pipe on Windows, or a C locale, has no "→" or "µ"; that must not end the command.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    # As a batch system stops a job: leave through the clean-up, which ends the children too.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
         app(prog_name="warpdelta")
     except WarpdeltaError as error:
