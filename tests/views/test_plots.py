@@ -73,8 +73,8 @@ def test_thinning_keeps_the_warm_up_and_every_outlier():
         launches=pd.DataFrame({"kernel": "k", "duration_ns": times})
     ).plot_launches()
     (trace,) = figure.data
-    assert len(trace.x) <= 1000
-    assert trace.x[:100] == tuple(range(1, 101))
+    assert len(trace.x) <= 2000
+    assert trace.x[:50] == tuple(range(1, 51))
     assert trace.y[trace.x.index(31_338)] == 9
     assert "Thinned from 50,000 launches" in caption(figure)
 

@@ -1,5 +1,8 @@
 """The HTML report, opened offline in Chromium."""
 
+import re
+from html import unescape
+
 import pytest
 from playwright.sync_api import expect
 
@@ -69,6 +72,9 @@ def test_the_first_screen_gives_verdict_results_kernels_and_cause(seeding, page,
             assert page.evaluate(CROWDING) == [], tab
     show(page, "source")
     expect(page.locator(".opening")).to_be_in_viewport()
+    page.click(".opening summary")
+    alone = re.search('class="opening".*?<pre>(.*?)</pre>', seeding.source_table(), re.DOTALL)[1]
+    expect(page.locator(".opening pre").first).to_have_js_property("textContent", unescape(alone))
 
 
 def test_the_controls_work(result, page, opened):

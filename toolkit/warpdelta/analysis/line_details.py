@@ -14,6 +14,7 @@ Place: TypeAlias = tuple[str, int]  # file, line
 
 
 class Instruction(NamedTuple):
+    row: int  # in the kernel's whole listing
     address: int
     text: str
     samples: float
@@ -31,13 +32,11 @@ class LineDetail:
 
 
 def line_details(
-    lines: pd.DataFrame, sass: pd.DataFrame, line_instructions: pd.DataFrame, scale: float
+    lines: pd.DataFrame, owners: pd.DataFrame, steps: list[Instruction], scale: float
 ) -> dict[Place, LineDetail]:
-    """From one kernel's rows of the tables of these names."""
-    sass, lines = sass.dropna(subset="address"), lines.dropna(subset="line")
-    columns = (sass["address"], sass["instruction"].fillna(""), sass["samples"] * scale)
-    code = {row[0]: Instruction(*row) for row in zip(*(c.tolist() for c in columns), strict=True)}
-    owners = (line_instructions if len(line_instructions) else sass).dropna(subset="line")
+    """From one kernel's rows. `owners` has the file and line, or several, of each address."""
+    lines, owners = lines.dropna(subset="line"), owners.dropna(subset="line")
+    code = {step.address: step for step in steps}
     owned: dict[Place, set[int]] = defaultdict(set)
     for place, address in zip(_places(owners), owners["address"].tolist(), strict=True):
         owned[place].add(address)
@@ -55,6 +54,14 @@ def line_details(
         listing = [code[address] for address in sorted(owned[place]) if address in code]
         details[place] = LineDetail(samples, share, executed, reasons, listing)
     return details
+
+
+def instructions(sass: pd.DataFrame, scale: float) -> list[Instruction]:
+    """One kernel's SASS, in the order of its addresses."""
+    sass = sass.dropna(subset="address").sort_values("address")
+    columns = (sass["address"], sass["instruction"].fillna(""), sass["samples"] * scale)
+    rows = zip(range(len(sass)), *(column.tolist() for column in columns), strict=True)
+    return list(map(Instruction._make, rows))
 
 
 def total_samples(details: list[LineDetail]) -> float:

@@ -120,7 +120,7 @@ class _Views:
         """
         from warpdelta.views.panels import in_cell, source_panel
 
-        return _ShownHtml(in_cell(source_panel(*self._chosen(candidate, kernel))))
+        return _ShownHtml(in_cell(source_panel(*self._chosen(candidate, kernel), alone=True)))
 
     def metric_table(
         self, kernel: str | None = None, *, search: str = "", candidate: str | None = None

@@ -1,6 +1,6 @@
 """The page in JupyterLab, under widgets that choose the variants and the kernel."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import anywidget
@@ -32,6 +32,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         self._labels, self._colours = list(subject.profiles), subject.colours
         data = subject.comparison or subject.profiles[subject.baseline]
         self._against = cache(lambda baseline: _with_baseline(data, baseline))
+        self._drawn = lru_cache(maxsize=8)(self._draw)
         self._updating = False
         narrow = {"style": {"description_width": "initial"}, "layout": {"width": "auto"}}
         self._baseline = widgets.Dropdown(options=self._labels, description="Baseline", **narrow)
@@ -55,6 +56,10 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         self._page.observe(self._kernel_clicked, "kernel")
         self._page.on_msg(self._send_panel)
 
+    def _draw(self, baseline: str, candidates: tuple[str, ...]) -> tuple[Subject, str]:
+        subject = Subject(self._against(baseline), candidates=candidates, colours=self._colours)
+        return subject, str(page_body(subject, live=True))
+
     def _show_variants(self, _: Any = None) -> None:
         baseline = self._baseline.value
         boxes = dict(zip(self._labels, self._candidates, strict=True))
@@ -67,10 +72,10 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
             box.layout.display = "none" if label == baseline else None
             box.disabled = chosen == [label]
         previous = self._subject.kernels[self._page.kernel : self._page.kernel + 1]
-        self._subject = Subject(self._against(baseline), candidates=chosen, colours=self._colours)
+        self._subject, body = self._drawn(baseline, tuple(chosen))
         self._updating = True
         with self._page.hold_sync():
-            self._page.body = str(page_body(self._subject, live=True))
+            self._page.body = body
             self._page.kernel = self._subject.ids.get(previous[0], 0) if previous else 0
             self._list_kernels()
 

@@ -12,8 +12,8 @@ from warpdelta.views.plot import Plot, Spec, log_scale, numbers, tint, value_axi
 from warpdelta.views.subject import Subject
 from warpdelta.views.text import counted, plot_text
 
-MOST_POINTS = 1000
-_WARM_UP = 100  # launches that thinning leaves alone
+MOST_POINTS = 2000
+_KEPT = 50  # of the first, the fastest and the slowest launches, whatever else is thinned
 Times = npt.NDArray[np.float64]
 
 
@@ -48,9 +48,9 @@ def distribution_plot(subject: Subject, kernel: str, height: int = 300) -> Plot:
                 "name": plot_text(label),
                 "x": numbers(np.r_[edges[0], edges] / size),
                 "y": numbers(np.r_[0, 100 * counts / len(values), 0], 3),
-                "line": {"shape": "hv", "color": colour, "width": 1.3},
+                "line": {"shape": "hv", "color": colour, "width": 1.8},
                 "fill": "tozeroy",
-                "fillcolor": tint(colour, 0.4),
+                "fillcolor": tint(colour, 0.2),
                 "hovertemplate": f"%{{y}}% of {len(values):,} from %{{x}} {unit}",
             }
         )
@@ -79,18 +79,18 @@ def launches_plot(subject: Subject, kernel: str) -> Plot:
     longest = max(values.max() for values in times.values())
     shortest = min(values.min() for values in times.values())
     most = max(map(len, times.values()))
-    size, unit = time_unit(longest)
+    size, unit = time_unit(max(float(np.median(values)) for values in times.values()))
     scale = log_scale(shortest / size, longest / size) if longest > 10 * shortest > 0 else {}
     traces: list[Spec] = []
     first = []
     for label, values in times.items():
-        kept = _extremes(values)
+        kept = _sample(values)
         traces.append(
             {
                 "type": "scatter",
                 "mode": "markers",
                 "name": plot_text(label),
-                "x": (kept + 1).tolist(),
+                **({"x": (kept + 1).tolist()} if len(kept) < len(values) else {"x0": 1, "dx": 1}),
                 "y": numbers(values[kept] / size, 5),
                 "marker": {"color": subject.colours[label], "size": 4 if most > 80 else 8},
                 "opacity": 0.8,
@@ -104,8 +104,8 @@ def launches_plot(subject: Subject, kernel: str) -> Plot:
         caption += f" The very first launch is kept apart: {', '.join(first)}."
     if most > MOST_POINTS:
         caption += (
-            f" Thinned from {most:,} launches to the first {_WARM_UP}, and the fastest and "
-            "slowest of each later stretch."
+            f" Thinned from {most:,} launches to a random sample, with the {_KEPT} first, "
+            "fastest and slowest."
         )
     layout = {
         "xaxis": value_axis(
@@ -133,13 +133,13 @@ def _split(launches: pd.DataFrame) -> dict[Hashable, Times]:
     return {k: times[rows] for k, rows in timed.groupby("kernel", observed=True).indices.items()}
 
 
-def _extremes(values: Times) -> npt.NDArray[np.intp]:
-    """The places of at most MOST_POINTS values, chosen so that no outlier is lost."""
+def _sample(values: Times) -> npt.NDArray[np.intp]:
+    """The places of at most MOST_POINTS values.
+
+    Drawn at random, since every n-th launch of a repeating sequence is always the same one.
+    """
     if len(values) <= MOST_POINTS:
         return np.arange(len(values))
-    later = values[_WARM_UP:]
-    length = -(-len(later) // ((MOST_POINTS - _WARM_UP) // 2))
-    stretches = np.pad(later, (0, -len(later) % length), mode="edge").reshape(-1, length)
-    starts = _WARM_UP + length * np.arange(len(stretches))
-    extremes = (starts + stretches.argmin(axis=1), starts + stretches.argmax(axis=1))
-    return np.unique(np.concatenate([np.arange(_WARM_UP), *extremes]))
+    by_time = np.argpartition(values, [_KEPT, -_KEPT])
+    drawn = np.random.default_rng(0).choice(len(values), MOST_POINTS - 3 * _KEPT, replace=False)
+    return np.unique(np.r_[np.arange(_KEPT), by_time[:_KEPT], by_time[-_KEPT:], drawn])

@@ -103,7 +103,10 @@ def _profile(subject: Subject) -> Iterator[str]:
 
 def method_table(subject: Subject) -> str:
     """What was measured, where and how."""
-    rows = [[fact, *map(escaped, values)] for fact, values in summary.method_rows(subject).items()]
+    rows = [
+        [escaped(fact), *map(escaped, values)]
+        for fact, values in summary.method_rows(subject).items()
+    ]
     return _table(["", *map(code, subject.profiles)], "l" * (1 + len(subject.profiles)), rows)
 
 

@@ -17,6 +17,7 @@ from warpdelta.views.panels import (
     static_files,
 )
 from warpdelta.views.plot import CONFIG
+from warpdelta.views.sass import packed_sass
 from warpdelta.views.subject import Subject
 
 # With plotly.js, these keep a report under 10 MB and quick to write.
@@ -33,14 +34,20 @@ class Pack:
     size: int = 0
 
     def add(self, key: str, html: str) -> None:
-        blob = base64.b64encode(zlib.compress(html.encode("utf-8", "replace"))).decode()
+        blob = base64.b64encode(zlib.compress(html.encode("utf-8", "replace"), 9)).decode()
         self.size += 0 if blob in self.blobs else len(blob)
         self.places[key] = self.blobs.setdefault(blob, len(self.blobs))
 
 
 def panel(subject: Subject, key: str) -> str:
-    """The panel that the page knows as 'name/candidate' or 'name/candidate/kernel', by number."""
+    """The panel that the page knows as 'name/candidate' or 'name/candidate/kernel', by number.
+
+    SASS belongs to a profile, not to a candidate: it is 'sass/profile/kernel'.
+    """
     name, candidate, *kernel = key.split("/")
+    if name == "sass":
+        profile = list(subject.profiles)[int(candidate)]
+        return packed_sass(subject, profile, subject.kernels[int(kernel[0])])
     label = subject.candidates[int(candidate)]
     if kernel:
         return KERNEL_PANELS[name](subject, label, subject.kernels[int(kernel[0])])
@@ -63,6 +70,7 @@ def page_body(subject: Subject, *, live: bool) -> Markup:
     detailed = 0
     for kernel in range(min(len(subject.kernels), MOST_DETAILED_KERNELS)):
         keys = [f"{name}/{index}/{kernel}" for index in candidates for name in KERNEL_PANELS]
+        keys += [f"sass/{index}/{kernel}" for index in range(len(subject.profiles))]
         for key in keys:
             pack.add(key, panel(subject, key))
         if pack.size > MOST_PAGE_BYTES and kernel:

@@ -14,6 +14,7 @@ from warpdelta.model import units
 from warpdelta.model.stall_reasons import explain_stall
 from warpdelta.views import missing, summary, text
 from warpdelta.views.launch_plots import distribution_plot, launches_plot
+from warpdelta.views.sass import sass_rows, sass_text
 from warpdelta.views.source import source_listing
 from warpdelta.views.stalls import draw_stalls, kernel_stalls, why_no_stalls
 from warpdelta.views.subject import Subject
@@ -56,7 +57,11 @@ def _environment() -> jinja2.Environment:
         "share": text.format_share,
         "value": text.format_value,
         "signed_time": text.signed_time,
-        "signed_amount": text.signed_count,
+        "samples": text.format_samples,
+        "signed_samples": text.signed_samples,
+        "sass_text": sass_text,
+        "sass_rows": sass_rows,
+        "breakable": _breakable,
         "counted": text.counted,
         "prose": _prose,
     }
@@ -68,6 +73,11 @@ def _prose(sentence: str) -> Markup:
     """A finding, with the code that it quotes in backticks set as code."""
     before, quoted, after = text.split_quote(sentence)
     return Markup("{}<code>{}</code>{}" if quoted else "{}").format(before, quoted, after)
+
+
+def _breakable(name: str) -> Markup:
+    """A long name wraps after an underscore rather than within a word."""
+    return Markup("_<wbr>").join(name.split("_") if len(name) > 28 else [name])
 
 
 def in_cell(body: Markup) -> str:
@@ -133,9 +143,12 @@ def stalls_panel(subject: Subject, candidate: str, kernel: str) -> Markup:
     )
 
 
-def source_panel(subject: Subject, candidate: str, kernel: str) -> Markup:
+def source_panel(subject: Subject, candidate: str, kernel: str, *, alone: bool = False) -> Markup:
+    """One that stands `alone` holds its SASS; in a page, that is fetched as a line unfolds."""
     listing = source_listing(subject, candidate, kernel)
-    return render("source", subject=subject, candidate=candidate, kernel=kernel, listing=listing)
+    return render(
+        "source", subject=subject, candidate=candidate, kernel=kernel, listing=listing, alone=alone
+    )
 
 
 def metrics_panel(subject: Subject, candidate: str, kernel: str) -> Markup:

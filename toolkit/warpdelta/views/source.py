@@ -14,11 +14,11 @@ from warpdelta.analysis.line_details import (
     LineDetail,
     Place,
     kernel_samples,
-    line_details,
     total_samples,
 )
-from warpdelta.analysis.lines import past_noise, sampling_of
+from warpdelta.analysis.lines import past_noise
 from warpdelta.views.highlight import highlighted
+from warpdelta.views.sass import sampled_kernel
 from warpdelta.views.subject import Subject
 from warpdelta.views.text import file_names
 
@@ -81,13 +81,18 @@ class Listing:
     hottest: list[Row]
     totals: list[float]
     interval_known: bool
+    excerpts: bool  # of some file, only the lines with instructions are known
 
     @property
     def ranked(self) -> list[Function]:
-        return sorted(self.functions, key=lambda f: (not f.significant, -abs(f.change)))
+        return sorted(self.functions, key=_by_change)
 
     def place_of(self, function: Function) -> int:
         return next(place for place, other in enumerate(self.functions) if other is function)
+
+
+def _by_change(item: Change) -> tuple[bool, float]:
+    return not item.significant, -abs(item.change)
 
 
 def source_listing(subject: Subject, candidate: str, kernel: str) -> Listing | None:
@@ -108,23 +113,18 @@ class _Builder:
     def listing(self) -> Listing:
         subject, labels, kernel = self.subject, self.labels, self.kernel
         before, after = subject.profiles[labels[0]], subject.profiles[labels[-1]]
-        for label in labels:
-            sampling = sampling_of(subject.profiles[label], before, [kernel])[kernel]
-            tables = ("lines", "sass", "line_instructions")
-            lines, sass, owners = (subject.recorded(table, label, kernel) for table in tables)
-            self.details.append(line_details(lines, sass, owners, sampling.scale))
-            self.totals.append(kernel_samples(self.details[-1]))
-            self.weights.append(sampling.scale / sampling.launches)
+        sides = [sampled_kernel(subject, label, kernel) for label in labels]
+        self.details = [side.lines for side in sides]
+        self.totals = [kernel_samples(side.lines) for side in sides]
+        self.weights = [side.sampling.scale / side.sampling.launches for side in sides]
+        interval_known = sides[-1].sampling.interval_known
         files = subject.once(("alignment", *labels), lambda: align_sources(before, after))
         names = file_names(file.after.path for file in files)
         functions = [f for file in files for f in self._functions(file, names[file.after.path])]
         rows = [row for function in functions for row in function.rows if row.sampled]
-        rows.sort(key=lambda row: (not row.significant, -self._focus(row)))
-        return Listing(labels, functions, rows, self.totals, sampling.interval_known)
-
-    def _focus(self, row: Row) -> float:
-        """Weighted by how much of the line changed, to favour a callee over its callers."""
-        return row.change**2 / max(*row.samples, 1e-9)
+        rows.sort(key=_by_change)
+        excerpts = any(side.text and not side.whole for f in files for side in (f.before, f.after))
+        return Listing(labels, functions, rows, self.totals, interval_known, excerpts)
 
     def _functions(self, file: AlignedFile, name: str) -> Iterator[Function]:
         grouped: dict[str, list[Row]] = defaultdict(list)
@@ -155,10 +155,11 @@ class _Builder:
             [i for i, line in enumerate(file.lines) if line.status != "same"] if sampled else []
         )
         centres = [*sampled, *(i for i in edited if function_at(i) in functions - {""})]
+        context = CONTEXT if file.before.whole or file.after.whole else 0
         shown = {
             index
             for centre in centres
-            for index in range(max(0, centre - CONTEXT), min(len(file.lines), centre + CONTEXT + 1))
+            for index in range(max(0, centre - context), min(len(file.lines), centre + context + 1))
             if function_at(index) == function_at(centre)
         }
         last = [0] * len(sides)

@@ -178,11 +178,16 @@ def method_rows(subject: Subject) -> dict[str, list[str]]:
                 "Tools": ", ".join(f"{k} {v}".strip() for k, v in meta["tools"].items()),
                 "Recorded": meta["recorded"] or "",
                 "Files": ", ".join(meta["files"]),
-                "Parameters": ", ".join(f"{k}={v}" for k, v in meta["parameters"].items()),
             }
+            | {str(name): _parameter(value) for name, value in meta["parameters"].items()}
         )
-    facts = {fact: [column[fact] for column in columns] for fact in columns[0]}
+    names = dict.fromkeys(fact for column in columns for fact in column)
+    facts = {fact: [column.get(fact, "") for column in columns] for fact in names}
     return {fact: values for fact, values in facts.items() if any(values)}
+
+
+def _parameter(value: Any) -> str:
+    return " ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
 
 
 def setting(subject: Subject) -> str:

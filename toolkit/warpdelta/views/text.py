@@ -92,6 +92,17 @@ def format_share(share: float) -> str:
     return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 
+def format_samples(samples: float) -> str:
+    """A mean over launches can be a fraction, which matters only while it is small."""
+    if not samples < 999.5:
+        return format_count(samples)
+    return f"{samples:.0f}" if samples >= 10 else f"{round(samples, 1):g}"
+
+
+def signed_samples(change: float) -> str:
+    return _sign(round(change, 1)) + format_samples(abs(change))
+
+
 def format_value(value: float) -> str:
     """A metric's value with all the digits that matter."""
     if not math.isfinite(value):

@@ -92,6 +92,8 @@ def waterfall_plot(subject: Subject, candidate: str) -> Plot:
     caption = (
         "Each step is one kernel: green and leftward saves time, orange and rightward costs it."
     )
+    if any(len(subject.profiles[label].transfers) for label in subject.sides(candidate)):
+        caption += " Copies and memsets are not in these totals."
     if zoomed:
         caption += " The axis does not start at zero."
     return Plot(title, caption, [links, totals, bars], layout)

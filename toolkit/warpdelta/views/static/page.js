@@ -22,6 +22,16 @@ function saveCsv(text) {
   URL.revokeObjectURL(link.href);
 }
 
+function sassListing({ steps, samples, texts }, runs) {
+  let address = 0;
+  const rows = steps.map((step, row) => {
+    address += step;
+    return `${address.toString(16).padStart(7)} ${samples[row].padStart(7)}  ${texts[row]}`;
+  });
+  const spans = runs.split(",").map((run) => run.split("-").map(Number));
+  return spans.flatMap(([first, last = first]) => rows.slice(first, last + 1)).join("\n");
+}
+
 function scrollListing(target, fromTop) {
   const listing = target?.closest(".listing");
   if (!listing) return;
@@ -84,6 +94,12 @@ function mountPage(root, Plotly, host = {}) {
     slot.innerHTML = html;
     slot.dataset.key = key;
     scrollListing(slot.querySelector(".opening"), 130);
+  }
+
+  async function unfold(line) {
+    for (const box of all("pre[data-sass]:empty", line)) {
+      box.textContent = sassListing(JSON.parse(await open(box.dataset.sass)), box.dataset.rows);
+    }
   }
 
   function mark() {
@@ -149,6 +165,7 @@ function mountPage(root, Plotly, host = {}) {
   }
 
   root.addEventListener("click", ({ target }) => act(target));
+  root.addEventListener("toggle", ({ target }) => unfold(target), { capture: true });
   root.addEventListener("keydown", ({ key, target }) => {
     if (key === "Enter" && target.matches("tr")) act(target);
   });

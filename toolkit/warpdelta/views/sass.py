@@ -1,0 +1,77 @@
+"""One profile's samples of one kernel, and its SASS as a page holds it."""
+
+import json
+from typing import NamedTuple
+
+import numpy as np
+
+from warpdelta.analysis.line_details import (
+    Instruction,
+    LineDetail,
+    Place,
+    instructions,
+    line_details,
+)
+from warpdelta.analysis.lines import Sampling, sampling_of
+from warpdelta.views.subject import Subject
+from warpdelta.views.text import format_samples, without_home
+
+
+class SampledKernel(NamedTuple):
+    """All samples are on the baseline's scale."""
+
+    sampling: Sampling
+    sass: list[Instruction]
+    lines: dict[Place, LineDetail]
+
+
+def sampled_kernel(subject: Subject, label: str, kernel: str) -> SampledKernel:
+    def samplings() -> dict[str, Sampling]:
+        profile, baseline = subject.profiles[label], subject.profiles[subject.baseline]
+        return sampling_of(profile, baseline, list(profile.lines["kernel"].unique()))
+
+    def gather() -> SampledKernel:
+        sampling = subject.once(("sampling", label), samplings)[kernel]
+        tables = ("lines", "sass", "line_instructions")
+        lines, sass, owners = (subject.recorded(table, label, kernel) for table in tables)
+        steps = instructions(sass, sampling.scale)
+        details = line_details(lines, owners if len(owners) else sass, steps, sampling.scale)
+        return SampledKernel(sampling, steps, details)
+
+    return subject.once(("sampled", label, kernel), gather)
+
+
+def packed_sass(subject: Subject, label: str, kernel: str) -> str:
+    """JSON that a page holds once, though many lines and every candidate's view quote from it.
+
+    By columns, and with the steps between addresses, it deflates to little more than half.
+    """
+    if not subject.source or subject.recorded("lines", label, kernel).empty:
+        return ""
+    steps = sampled_kernel(subject, label, kernel).sass
+    columns = {
+        "steps": np.diff([step.address for step in steps], prepend=0).tolist(),
+        "samples": [format_samples(step.samples) for step in steps],
+        "texts": [_text(step) for step in steps],
+    }
+    return json.dumps(columns, separators=(",", ":"))
+
+
+def sass_rows(steps: list[Instruction]) -> str:
+    """Where these stand in `packed_sass`, as runs: '4-9,12'."""
+    rows = [step.row for step in steps]
+    present = set(rows)
+    firsts = (row for row in rows if row - 1 not in present)
+    lasts = (row for row in rows if row + 1 not in present)
+    runs = zip(firsts, lasts, strict=True)
+    return ",".join(str(first) if first == last else f"{first}-{last}" for first, last in runs)
+
+
+def sass_text(steps: list[Instruction]) -> str:
+    """The listing of a view that has no script to unpack it."""
+    rows = (f"{s.address:>7x} {format_samples(s.samples):>7}  {_text(s)}" for s in steps)
+    return "\n".join(rows)
+
+
+def _text(step: Instruction) -> str:
+    return without_home(" ".join(step.text.split()))
