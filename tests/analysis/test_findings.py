@@ -159,6 +159,13 @@ CASES = [
         "local memory 0 → 288 bytes",
         {"tables": resources(registers=32)},
     ),
+    (
+        "debug_build",
+        {"tables": resources(asserts=False)},
+        {"tables": resources(asserts=True)},
+        "device asserts in k",
+        {"tables": resources(registers=32)},
+    ),
 ]
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from warpdelta.analysis.comparison_data import COMPARISON_TABLES, ComparisonData
 from warpdelta.analysis.findings import find_all
 from warpdelta.analysis.findings.evidence import Evidence
+from warpdelta.analysis.flags import compare_flags
 from warpdelta.analysis.lines import compare_lines
 from warpdelta.analysis.matching import match_sides
 from warpdelta.analysis.outputs import compare_outputs
@@ -72,6 +73,7 @@ def _compare_pair(
     output = compare_outputs(before, after)
     evidence = Evidence(before=before, after=after, names=names, output=output, **tables)
     return tables | {
+        "flags": finished("flags", compare_flags(before, after)),
         "outputs": finished("outputs", pd.DataFrame([output])),
         "findings": finished("findings", find_all(evidence)),
     }

@@ -78,6 +78,16 @@ COMPARISON_TABLES: Mapping[str, Columns] = {
         "resource": TEXT,
         "before": REAL,
         "after": REAL,
+        "arch": TEXT,
+    },
+    # Only what differs. `before` and `after` are the flag as typed, missing where a side lacks it.
+    "flags": {
+        "candidate": TEXT,
+        "kind": TEXT,  # define or option
+        "name": TEXT,
+        "before": TEXT,
+        "after": TEXT,
+        "files": TEXT,
     },
     # One row for each candidate: same, within_tolerance, differs or not_checked, and a sentence.
     "outputs": {"candidate": TEXT, "verdict": TEXT, "text": TEXT},
@@ -97,6 +107,7 @@ class ComparisonData:
     stalls: pd.DataFrame
     lines: pd.DataFrame
     resources: pd.DataFrame
+    flags: pd.DataFrame
     outputs: pd.DataFrame
     findings: pd.DataFrame
 

@@ -6,9 +6,12 @@ from typing import Annotated
 
 import typer
 
+from warpdelta.analysis.finding_gates import finding_kinds, findings_gate
 from warpdelta.analysis.gates import Gate, slowdown_gate
 from warpdelta.api import comparison
+from warpdelta.api.profile import load
 from warpdelta.cli.output import check_report_paths, complain, say_comparison, write_reports
+from warpdelta.model.block_sizes import BlockSizes
 from warpdelta.model.errors import InputError
 
 Reports = Annotated[
@@ -20,6 +23,17 @@ SlowdownLimit = Annotated[
     str | None,
     typer.Option(
         metavar="5%", help="Exit with 1 if a kernel or the total is surely slower by more."
+    ),
+]
+FailOn = Annotated[
+    list[str] | None,
+    typer.Option(metavar="KIND,...", help="Exit with 1 on these findings, such as spills."),
+]
+BlockSizeTexts = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="[KERNEL=]N",
+        help="The block size, which a compiler does not know. For all kernels, or repeated.",
     ),
 ]
 
@@ -36,21 +50,38 @@ def compare(
     pair: Annotated[
         list[str] | None, typer.Option(metavar="OLD=NEW", help="A renamed kernel. Repeatable.")
     ] = None,
+    threads_per_block: BlockSizeTexts = None,
     fail_if_slower: SlowdownLimit = None,
+    fail_on: FailOn = None,
 ) -> None:
     """Compare runs: is it faster, by how much, and why?"""
     check_report_paths(reports or [])
     limit = percentage("--fail-if-slower", fail_if_slower)
+    kinds = finding_kinds(fail_on) if fail_on else []
+    sizes = block_sizes(threads_per_block)
     result = comparison.compare(
-        baseline,
-        *candidates,
+        *(load(side, threads_per_block=sizes) for side in (baseline, *candidates)),
         floor=percentage("--floor", floor),
         pairs=dict(map(_pair, pair or [])),
     )
     say_comparison(result, as_json=as_json)
     write_reports(result, reports or [], source=source)
-    if limit is not None:
-        enforce(slowdown_gate(result, limit))
+    gates = [] if limit is None else [slowdown_gate(result, limit)]
+    enforce(*gates, *([findings_gate(result, kinds)] if kinds else []))
+
+
+def block_sizes(texts: list[str] | None) -> BlockSizes | None:
+    """One number for all kernels, or KERNEL=N for each."""
+    if not texts:
+        return None
+    found = [re.fullmatch(r"(?:(.+)=)?\s*([0-9]{1,9})", text.strip()) for text in texts]
+    sizes = {(each[1] or "").strip(): int(each[2]) for each in found if each}
+    if not all(found) or ("" in sizes and len(texts) > 1):
+        raise InputError(
+            "--threads-per-block takes one number, such as 256, or KERNEL=256 for each kernel, "
+            f"not {' '.join(texts)!r}."
+        )
+    return sizes.get("", sizes)
 
 
 def percentage(option: str, text: str | None) -> float | None:

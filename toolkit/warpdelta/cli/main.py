@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from warpdelta.cli import compare, demo, doctor, record, revisions, show
+from warpdelta.cli import compare, compile, demo, doctor, record, revisions, show
 from warpdelta.cli.output import complain
 from warpdelta.model.errors import WarpdeltaError
 
@@ -19,6 +19,7 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(show.show)
 app.command()(compare.compare)
+app.command()(compile.compile)
 app.command()(record.record)
 app.command()(revisions.revisions)
 app.command()(doctor.doctor)

@@ -98,7 +98,7 @@ def _candidate_parts(comparison: ComparisonData, candidate: str) -> Iterator[Ren
 
 
 def _resource_changes(resources: pd.DataFrame, names: dict[str, str]) -> Iterator[RenderableType]:
-    changed = resources.dropna().query("before != after")
+    changed = resources.dropna(subset=["before", "after"]).query("before != after")
     words: dict[str, list[str]] = {}
     for row in changed.to_dict("records"):
         style = ".0%" if row["resource"] == "occupancy" else ",.0f"

@@ -12,6 +12,7 @@ RULES = (
     validity.output_within_tolerance,
     first_launch.first_launch,
     time_spent.cost_moved,
+    compiler.debug_build,
     compiler.occupancy_dropped,
     compiler.spills,
     time_spent.host_slower,

@@ -1,56 +1,138 @@
 """Rules about what the compiler made of a kernel."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any, TypeAlias
 
 import pandas as pd
 
 from warpdelta.analysis.findings.evidence import Evidence, Finding, Rank
+from warpdelta.analysis.flags import is_debug, paired_flags
+from warpdelta.analysis.resources import paired_resources
+from warpdelta.model.flags import spell_flag
+from warpdelta.model.occupancy import registers_allowing
+from warpdelta.model.profile_data import ProfileData
+from warpdelta.model.units import format_change, format_list
+
+Row: TypeAlias = dict[Any, Any]
 
 _LOCAL_MEMORY = {
     "spill_store_bytes": "spill stores",
     "spill_load_bytes": "spill loads",
     "local_bytes": "local memory",
+    "local_depot_bytes": "local depot",
 }
+_OCCUPANCY_CAUSES = ("registers", "shared_bytes", "threads_per_block", "barriers")
 
 
 def occupancy_dropped(evidence: Evidence) -> Iterator[Finding]:
-    table = evidence.resources
-    dropped = table[(table["resource"] == "occupancy") & (table["after"] < table["before"] - 1e-3)]
-    for kernel, changes in _changes(evidence, dropped["kernel"]):
-        before, after = changes.pop("occupancy")
+    old, new = paired_resources(evidence.before, evidence.after)
+    dropped = new["occupancy"] < old["occupancy"] - 1e-3
+    # The largest loss first, where times do not decide.
+    order = (new["occupancy"] / old["occupancy"])[dropped].sort_values(kind="stable").index
+    for subject, before, after in _by_importance(evidence, old, new, order):
         causes = [
-            "{} {:,.0f} → {:,.0f}".format(resource.replace("_", " "), *changes[resource])
-            for resource in ("registers", "shared_bytes", "threads_per_block")
-            if resource in changes
+            f"{resource.replace('_', ' ')} {before[resource]:,} → {after[resource]:,}"
+            for resource in _OCCUPANCY_CAUSES
+            if _changed(before, after, resource)
         ]
-        text = f"{evidence.names[kernel]}: occupancy fell from {before:.1%} to {after:.1%}"
+        text = (
+            f"{subject}: occupancy fell from {before['occupancy']:.1%} to {after['occupancy']:.1%}"
+        )
         text += f" ({', '.join(causes)})." if causes else "."
-        yield Finding("occupancy_dropped", _rank(evidence, kernel), text, kernel)
+        if not after["occupancy"]:
+            text += " It cannot launch with this block size."
+        if registers := registers_allowing(after, before["occupancy"]):
+            text += f" It comes back at {registers} registers or fewer."
+        yield _beside_its_time(evidence, "occupancy_dropped", text, after["kernel"])
 
 
 def spills(evidence: Evidence) -> Iterator[Finding]:
-    table = evidence.resources
-    grew = table[table["resource"].isin(_LOCAL_MEMORY) & (table["after"] > table["before"])]
-    for kernel, changes in _changes(evidence, grew["kernel"]):
+    old, new = paired_resources(evidence.before, evidence.after)
+    # The depot is only what PTX asks for: it counts where the stack frame is unknown.
+    has_frame = old["local_bytes"].notna() & new["local_bytes"].notna()
+    new["local_depot_bytes"] = new["local_depot_bytes"].mask(has_frame)
+    growth = (new[list(_LOCAL_MEMORY)] - old[list(_LOCAL_MEMORY)]).astype(float).max(axis=1)
+    order = growth[growth > 0].sort_values(ascending=False, kind="stable").index
+    for subject, before, after in _by_importance(evidence, old, new, order):
         figures = [
-            f"{name} {changes[resource][0]:,.0f} → {changes[resource][1]:,.0f} bytes"
+            f"{name} {before[resource]:,} → {after[resource]:,} bytes"
             for resource, name in _LOCAL_MEMORY.items()
-            if resource in changes
+            if _changed(before, after, resource)
         ]
-        text = f"{evidence.names[kernel]} keeps more out of registers: {', '.join(figures)}."
-        yield Finding("spills", _rank(evidence, kernel), text, kernel)
+        text = f"{subject} keeps more out of registers: {', '.join(figures)}."
+        yield _beside_its_time(evidence, "spills", text, after["kernel"])
 
 
-def _changes(
-    evidence: Evidence, kernels: pd.Series
-) -> Iterator[tuple[str, dict[str, tuple[float, float]]]]:
-    table = evidence.resources.dropna()
-    changed = table[table["before"] != table["after"]].groupby("kernel")
-    for kernel in evidence.by_importance(kernels):
-        rows = changed.get_group(kernel)[["resource", "before", "after"]].itertuples(index=False)
-        yield kernel, {resource: (before, after) for resource, before, after in rows}
+def debug_build(evidence: Evidence) -> Iterator[Finding]:
+    total = evidence.total.to_dict("records")[0]
+    change = f" GPU time is {format_change(total['ratio'])}, and this is a likely cause."
+    if added := _debug_code(evidence, gained=True):
+        text = f"The candidate has debug code that the baseline lacks: {added}."
+        text += _ptx_growth(evidence.before, evidence.after)
+        yield Finding(
+            "debug_build", Rank.INVALIDATES, text + change * (total["verdict"] == "slower")
+        )
+    if removed := _debug_code(evidence, gained=False):
+        text = f"Note: the baseline has debug code that the candidate lacks: {removed}."
+        text += _ptx_growth(evidence.before, evidence.after)
+        yield Finding("debug_build", Rank.QUALIFIES, text + change * (total["verdict"] == "faster"))
 
 
-def _rank(evidence: Evidence, kernel: str) -> Rank:
-    harmless = evidence.verdicts.get(kernel) in ("faster", "same")
-    return Rank.NOTE if harmless else Rank.QUALIFIES
+def _debug_code(evidence: Evidence, *, gained: bool) -> str:
+    """In words, what the candidate gained or else lost."""
+    flags: set[str] = set()
+    for _, old_flags, new_flags in paired_flags(evidence.before, evidence.after):
+        plain, other = (old_flags, new_flags) if gained else (new_flags, old_flags)
+        already = {flag.name for flag in plain if is_debug(flag)}
+        flags |= {spell_flag(flag) for flag in other if is_debug(flag) and flag.name not in already}
+    found = [format_list(sorted(flags), most=8)] if flags else []
+    old, new = paired_resources(evidence.before, evidence.after)
+    without, within = (old, new) if gained else (new, old)
+    for column, words in (("debug", "-G"), ("asserts", "device asserts")):
+        kernels = new["kernel"][(within[column] & ~without[column]).fillna(False)].unique()
+        if len(kernels) and words not in flags:
+            found.append(f"{words} in {format_list([evidence.names[k] for k in kernels])}")
+    return "; ".join(found)
+
+
+def _ptx_growth(before: ProfileData, after: ProfileData) -> str:
+    archs = set(before.ptx["arch"]) & set(after.ptx["arch"])
+    old, new = (
+        side.ptx[side.ptx["arch"] == max(archs, default="")][["bytes", "lines"]].sum()
+        for side in (before, after)
+    )
+    if old.equals(new):
+        return ""
+    return (
+        f" The PTX went from {old['bytes']:,} to {new['bytes']:,} bytes, "
+        f"and from {old['lines']:,} to {new['lines']:,} lines."
+    )
+
+
+def _by_importance(
+    evidence: Evidence, old: pd.DataFrame, new: pd.DataFrame, rows: pd.Index
+) -> Iterator[tuple[str, Row, Row]]:
+    """For each of these rows, what to call its kernel, and both sides' figures."""
+    several = new["arch"].nunique() > 1
+    pairs = defaultdict(list)
+    for before, after in zip(*(t.loc[rows].to_dict("records") for t in (old, new)), strict=True):
+        pairs[after["kernel"]].append((before, after))
+    for kernel in evidence.by_importance(new.loc[rows, "kernel"]):
+        for before, after in pairs[kernel]:
+            yield evidence.names[kernel] + f" on {after['arch']}" * several, before, after
+
+
+def _changed(before: Row, after: Row, resource: str) -> bool:
+    old, new = before[resource], after[resource]
+    return not (pd.isna(old) or pd.isna(new) or old == new)
+
+
+def _beside_its_time(evidence: Evidence, kind: str, text: str, kernel: str) -> Finding:
+    verdict = evidence.verdicts.get(kernel)
+    if verdict == "slower":
+        ratio = evidence.timing["ratio"][evidence.timing["kernel"] == kernel].iloc[0]
+        text += f" The kernel is slower ({format_change(ratio)}), and this is a likely cause."
+    harmless = verdict in ("faster", "same")
+    text += " The kernel is no slower for it." * harmless
+    return Finding(kind, Rank.NOTE if harmless else Rank.QUALIFIES, text, kernel)

@@ -7,6 +7,7 @@ import numpy as np
 from warpdelta.analysis.findings.evidence import Evidence, Finding, Rank
 from warpdelta.analysis.stalls import stall_families
 from warpdelta.model.names import suggest_pairs
+from warpdelta.model.occupancy import hardware
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.model.units import format_list
 
@@ -26,7 +27,10 @@ def not_comparable(evidence: Evidence) -> Iterator[Finding]:
     before, after = evidence.before.meta, evidence.after.meta
     gpus = before["device"], after["device"]
     if not all(gpus):
+        # A build may be for several architectures, and sm_90a is the GPU that sm_90 is.
         gpus = before["arch"], after["arch"]
+        old_archs, new_archs = (set(map(hardware, (arch or "").split(", "))) for arch in gpus)
+        gpus = gpus if old_archs.isdisjoint(new_archs) else (None, None)
     timers = before["timer"], after["timer"]
     for (old, new), text in (
         (
