@@ -7,33 +7,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 import warpdelta as wd
-from warpdelta.seeding.build import VARIANTS
-from warpdelta.seeding.chain import Chain
-from warpdelta.seeding.recording import measure_variants
-from warpdelta.seeding.sample import sample_path, write_sample_event
+from warpdelta.seeding import recorders
 
-# The order of atomics varies the quintuplet kernel by a few percent from one launch to the next.
-ROUNDS = 600
-
-
-def _record_seeding(folder: Path) -> None:
-    result = measure_variants(rounds=ROUNDS, stalls=folder / "exports")
-    _save(result, folder)
-    finder = f"{VARIANTS[0]} on an {result.profiles[VARIANTS[0]].meta['device']}"
-    write_sample_event(sample_path(), lambda event: Chain(VARIANTS[0]).run(event).fetch(), finder)
-
-
-def _save(result: wd.Comparison, folder: Path) -> None:
-    print(result)
-    if any(profile.meta["notes"] for profile in result.profiles.values()):
-        raise wd.WarpdeltaError("A recording with the notes above is not fit to ship.")
-    if set(result.outputs["verdict"]) != {"same"}:
-        raise wd.WarpdeltaError("The variants did not find the same objects.")
-    for place, (label, profile) in enumerate(result.profiles.items(), start=1):
-        profile.save(folder / f"{place}-{label}.wdprof")
-
-
-RECORDERS: dict[str, Callable[[Path], None]] = {"seeding": _record_seeding}
+RECORDERS: dict[str, Callable[[Path], None]] = {
+    "seeding": recorders.record_seeding,
+    "unused_path": recorders.record_unused_path,
+    "debug_build": recorders.record_debug_build,
+}
 
 
 def main(names: list[str]) -> None:

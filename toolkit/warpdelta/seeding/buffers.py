@@ -79,14 +79,14 @@ def _upload(cupy: Any, column: NDArray[Any], dtype: type) -> DeviceArray:
     return cupy.asarray(np.ascontiguousarray(column, dtype), blocking=True)
 
 
-def _table(cupy: Any, *columns: tuple[NDArray[Any], type]) -> Table:
+def upload_table(cupy: Any, *columns: tuple[NDArray[Any], type]) -> Table:
     return Table(tuple(_upload(cupy, column, dtype) for column, dtype in columns))
 
 
 def upload_modules(cupy: Any) -> Table:
     detector = modules()
     inner, outer = module_map()
-    return _table(
+    return upload_table(
         cupy,
         (detector.layer, np.int32),
         (detector.gap, np.float32),
@@ -110,7 +110,7 @@ def upload_hits(cupy: Any, event: Event) -> Table:
     if np.diff(first).max() > _MOST_IN_A_GROUP:
         raise wd.WarpdeltaError(f"a sensor may hold at most {_MOST_IN_A_GROUP} hits")
     position = ((axis, np.float32) for axis in (event.x, event.y, event.z))
-    return _table(cupy, (first, np.int32), *position)
+    return upload_table(cupy, (first, np.int32), *position)
 
 
 class Layout:

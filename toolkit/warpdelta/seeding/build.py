@@ -21,6 +21,16 @@ _DEFINES = {
 }
 VARIANTS = tuple(_DEFINES)
 
+HELIX_FIT, DEBUG_TRACE = "HELIX_FIT=1", "DEBUG_TRACE=1"
+_FASTEST = _DEFINES["cached_edges"]
+# The examples of docs/regressions.md: each one's baseline, then its candidate.
+REGRESSIONS = {
+    "unused_path": {"compiled_out": _FASTEST, "switched_off": (*_FASTEST, HELIX_FIT)},
+    "debug_build": {"release": _FASTEST, "debug": (*_FASTEST, DEBUG_TRACE)},
+}
+_BUILDS = _DEFINES | REGRESSIONS["unused_path"] | REGRESSIONS["debug_build"]
+ADDED_BY_CUPY = ("-ftz=true", "--device-as-default-execution-space")
+
 
 @dataclass(frozen=True)
 class Launch:
@@ -29,6 +39,10 @@ class Launch:
     blocks: int
     block: tuple[int, int]
     arguments: tuple[str, ...]
+
+    @property
+    def threads(self) -> int:
+        return self.block[0] * self.block[1]
 
 
 @cache
@@ -62,18 +76,18 @@ def launches() -> tuple[Launch, ...]:
     )
 
 
-def _defines(variant: str) -> tuple[str, ...]:
-    if variant not in VARIANTS:
-        raise wd.WarpdeltaError(f"no variant {variant!r}: choose from {', '.join(VARIANTS)}")
-    return _DEFINES[variant]
+def defines(variant: str) -> tuple[str, ...]:
+    if variant not in _BUILDS:
+        raise wd.WarpdeltaError(f"no variant {variant!r}: choose from {', '.join(_BUILDS)}")
+    return _BUILDS[variant]
 
 
 def options(variant: str) -> tuple[str, ...]:
-    """NVRTC's options, to which CuPy adds -ftz=true.
+    """NVRTC's options, less those that CuPy adds.
 
     With fused multiply-adds the compiler could round each variant in its own way.
     """
-    return ("--std=c++17", "--fmad=false", "-lineinfo", *(f"-D{d}" for d in _defines(variant)))
+    return ("--std=c++17", "--fmad=false", "-lineinfo", *(f"-D{d}" for d in defines(variant)))
 
 
 def entry_source() -> str:
@@ -105,7 +119,7 @@ def _tokens(variant: str) -> list[str]:
 
     preprocessor = Preprocessor()
     preprocessor.assume_encoding = "utf-8"
-    for define in ("__CUDACC__=1", *_defines(variant)):
+    for define in ("__CUDACC__=1", *defines(variant)):
         preprocessor.define(define.replace("=", " ", 1))
     source = KERNELS / "chain.cu"
     preprocessor.parse(source.read_text(encoding="utf-8"), str(source))

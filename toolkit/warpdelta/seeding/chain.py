@@ -12,6 +12,7 @@ import warpdelta as wd
 from warpdelta.seeding import buffers, build
 from warpdelta.seeding.detector import modules
 from warpdelta.seeding.events import Event
+from warpdelta.seeding.optional_code import optional_arguments
 from warpdelta.seeding.seeds import Seeds, sorted_rows
 
 
@@ -68,6 +69,7 @@ class Chain:
         }
         self._modules = buffers.upload_modules(self._cupy)
         self._layout = buffers.Layout(self._cupy, buffers.CAPACITIES)
+        self._optional = optional_arguments(self._cupy, variant)
 
     def upload(self, event: Event) -> DeviceEvent:
         return DeviceEvent(buffers.upload_hits(self._cupy, event))
@@ -112,6 +114,8 @@ class Chain:
             with self._range(stage):
                 for kernel, launch in kernels:
                     values = tuple(arguments[name] for name in launch.arguments)
+                    if (last := self._optional.get(launch.kernel)) is not None:
+                        values += (last.struct if isinstance(last, buffers.Table) else last,)
                     kernel((launch.blocks,), launch.block, values)
 
     @contextmanager

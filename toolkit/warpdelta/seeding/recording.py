@@ -35,17 +35,19 @@ def measure_variants(
     *,
     rounds: int = LIVE_ROUNDS,
     stalls: bool | Path = True,
+    event_seeds: Sequence[int] = EVENT_SEEDS,
+    pileup: int = PILEUP,
 ) -> wd.Comparison:
-    """One call of a variant runs it on three dense events, whose results are checked first."""
+    """One call of a variant runs it on each of the events, whose results are checked first."""
     chains = {variant: Chain(variant) for variant in variants}
-    events = [chains[variants[0]].upload(make_event(seed, PILEUP)) for seed in EVENT_SEEDS]
+    events = [chains[variants[0]].upload(make_event(seed, pileup)) for seed in event_seeds]
     calls = {variant: partial(_run_events, chain, events) for variant, chain in chains.items()}
     result = wd.measure(calls, outputs=_sorted_objects, rounds=rounds, stalls=stalls)
     for variant, profile in result.profiles.items():
         profile.meta["tools"]["nvrtc"] = _nvrtc_version()
         profile.meta["parameters"] |= {
-            "pileup": PILEUP,
-            "event_seeds": list(EVENT_SEEDS),
+            "pileup": pileup,
+            "event_seeds": list(event_seeds),
             "options": list(build.options(variant)),
             "source_hash": build.source_hash(variant),
         }

@@ -2,9 +2,11 @@
 // Each kernel tries combinations of the stage before, module by module; the cuts are in the
 // headers. build.py holds the launch shapes. Threads stride over whatever exceeds their block.
 #include "duplicates.cuh"
+#include "helix_fit.cuh"
 #include "mini_doublet.cuh"
 #include "quintuplet.cuh"
 #include "segment.cuh"
+#include "trace.cuh"
 #include "triplet.cuh"
 
 constexpr int NO_ROOM = -1;
@@ -67,10 +69,11 @@ extern "C" __global__ void create_segments(Modules modules, MiniDoublets mds, Se
 
 // Block: inner module. y: its segments. x: every segment of the module where that one ends.
 extern "C" __global__ void create_triplets(Modules modules, MiniDoublets mds, Segments segments,
-                                           Triplets triplets) {
+                                           Triplets triplets IF_DEBUG_TRACE(, TraceLog log)) {
   const int m = modules.triplet_starts[blockIdx.x];
   const int first_inner = segments.slots.first[m];
   const int end_inner = first_inner + segments.slots.count[m];
+  IF_DEBUG_TRACE(Trace trace;)
 
   for (int inner = first_inner + threadIdx.y; inner < end_inner; inner += blockDim.y) {
     const int shared_md = segments.outer[inner];
@@ -78,22 +81,29 @@ extern "C" __global__ void create_triplets(Modules modules, MiniDoublets mds, Se
     const int first_outer = segments.slots.first[middle];
     const int end_outer = first_outer + segments.slots.count[middle];
     for (int outer = first_outer + threadIdx.x; outer < end_outer; outer += blockDim.x) {
+      IF_DEBUG_TRACE(trace.start(inner, outer);)
       if (segments.inner[outer] != shared_md) continue;
+      IF_DEBUG_TRACE(trace.reach(JOINED);)
       if (!passes_triplet(mds, segments, inner, outer)) continue;
+      IF_DEBUG_TRACE(trace.reach(PASSED);)
       const int slot = take_slot(triplets.slots, m);
       if (slot == NO_ROOM) continue;
       triplets.inner[slot] = inner;
       triplets.outer[slot] = outer;
     }
   }
+  IF_DEBUG_TRACE(trace.write(log, m, threadIdx.y * blockDim.x + threadIdx.x);)
 }
 
 // Block: inner module. y: its triplets. x: every triplet of the module where that one ends.
 extern "C" __global__ void create_quintuplets(Modules modules, MiniDoublets mds, Segments segments,
-                                              Triplets triplets, Quintuplets quintuplets) {
+                                              Triplets triplets, Quintuplets quintuplets
+                                              IF_HELIX_FIT(, int fit_helix)
+                                              IF_DEBUG_TRACE(, TraceLog log)) {
   const int m = modules.quintuplet_starts[blockIdx.x];
   const int first_inner = triplets.slots.first[m];
   const int end_inner = first_inner + triplets.slots.count[m];
+  IF_DEBUG_TRACE(Trace trace;)
 
   for (int inner = first_inner + threadIdx.y; inner < end_inner; inner += blockDim.y) {
     const int shared_md = segments.outer[triplets.outer[inner]];
@@ -101,14 +111,19 @@ extern "C" __global__ void create_quintuplets(Modules modules, MiniDoublets mds,
     const int first_outer = triplets.slots.first[middle];
     const int end_outer = first_outer + triplets.slots.count[middle];
     for (int outer = first_outer + threadIdx.x; outer < end_outer; outer += blockDim.x) {
+      IF_DEBUG_TRACE(trace.start(inner, outer);)
       if (segments.inner[triplets.inner[outer]] != shared_md) continue;
+      IF_DEBUG_TRACE(trace.reach(JOINED);)
       const Candidate candidate = load_candidate(mds, segments, triplets, inner, outer);
       float score;
       if (!passes_quintuplet(mds, segments, candidate, score)) continue;
+      IF_HELIX_FIT(if (fit_helix && !passes_helix_fit(candidate)) continue;)
+      IF_DEBUG_TRACE(trace.reach(PASSED);)
       const int slot = take_slot(quintuplets.slots, m);
       if (slot != NO_ROOM) store_quintuplet(mds, quintuplets, slot, candidate, score);
     }
   }
+  IF_DEBUG_TRACE(trace.write(log, m, threadIdx.y * blockDim.x + threadIdx.x);)
 }
 
 // Block: module. x: its quintuplets. The survivors enter the grid that the second pass searches.

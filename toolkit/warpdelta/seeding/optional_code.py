@@ -1,0 +1,30 @@
+"""The kernel arguments that exist only where the helix fit or the tracing is compiled in."""
+
+from typing import Any
+
+import numpy as np
+
+from warpdelta.seeding import buffers, build
+
+TRACE_STEPS = 64  # as in kernels/trace.cuh
+_WORDS_IN_A_STEP = 3
+
+
+def optional_arguments(cupy: Any, variant: str) -> dict[str, np.int32 | buffers.Table]:
+    """The last argument of each kernel that takes one more in this variant."""
+    defines = build.defines(variant)
+    if build.HELIX_FIT in defines:
+        return {"create_quintuplets": np.int32(0)}
+    if build.DEBUG_TRACE in defines:
+        watched = int(build.quintuplet_starts()[0])
+        return {
+            launch.kernel: trace_log(cupy, watched, launch.threads)
+            for launch in build.launches()
+            if launch.stage in ("triplets", "quintuplets")
+        }
+    return {}
+
+
+def trace_log(cupy: Any, module: int, threads: int) -> buffers.Table:
+    steps = np.zeros(threads * TRACE_STEPS * _WORDS_IN_A_STEP)
+    return buffers.upload_table(cupy, (np.array([module]), np.int32), (steps, np.int32))
