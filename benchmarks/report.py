@@ -101,6 +101,10 @@ def main(folder):
     size = large.stat().st_size
     print(f"loading {loading:.2f} s, comparing {comparing:.2f} s, report {writing:.2f} s")
     print(f"report: {writing / loading:.2f} times the loading, {size / 1e6:.2f} MB")
+    saved = [folder / "before.wdprof", folder / "after.wdprof"]
+    for profile, file in zip(profiles, saved, strict=True):
+        profile.save(file)
+    print(f"opening both as saved profiles: {timed(lambda: [*map(wd.load, saved)])[1]:.2f} s")
     seeding = wd.example("seeding")
     _, seconds = timed(lambda: seeding.to_html(small))
     print(f"seeding report: {seconds:.2f} s, {small.stat().st_size / 1e6:.2f} MB")

@@ -87,6 +87,11 @@ def test_the_explorer_changes_kernel_and_baseline(lab, page):
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)])
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
     nbformat.write(notebook, folder / "try.ipynb")
+    errors = []
+    page.on(
+        "console", lambda message: "[anywidget]" in message.text and errors.append(message.text)
+    )
+    page.on("pageerror", lambda error: "blob:" in error.stack and errors.append(error))
     run_all(page, address("try.ipynb"))
 
     cards, why = page.locator(".wd .card"), page.locator(".wd .why")
@@ -116,6 +121,7 @@ def test_the_explorer_changes_kernel_and_baseline(lab, page):
     expect(cards).to_have_count(1)
     expect(cards).to_contain_text("newer against new")
     assert cards.locator(".variant i").first.get_attribute("style") == colour
+    assert not errors
 
 
 def test_a_user_picks_one_side_and_uploads_the_other(lab, page, tmp_path):

@@ -73,8 +73,8 @@ def test_thinning_keeps_the_warm_up_and_every_outlier():
         launches=pd.DataFrame({"kernel": "k", "duration_ns": times})
     ).plot_launches()
     (trace,) = figure.data
-    assert len(trace.x) <= 2000
-    assert trace.x[:50] == tuple(range(1, 51))
+    assert len(trace.x) <= 1500
+    assert trace.x[:20] == tuple(range(1, 21))
     assert trace.y[trace.x.index(31_338)] == 9
     assert "Thinned from 50,000 launches" in caption(figure)
 
@@ -174,6 +174,7 @@ def test_a_figure_shows_itself_without_the_cloud_button(result, monkeypatch):
     monkeypatch.setattr("plotly.io.show", lambda figure, **options: shown.append(options))
     result.plot_timing()._ipython_display_()
     assert shown[0]["config"]["showSendToCloud"] is False
+    assert not shown[0]["config"].get("responsive")  # JupyterLab would collapse it on a redraw
 
 
 def test_times_far_apart_get_a_logarithmic_axis():

@@ -17,8 +17,10 @@ from warpdelta.views.subject import Subject, chosen_floor
 
 
 class _Page(anywidget.AnyWidget):  # type: ignore[misc]
-    _esm = "\n".join([get_plotlyjs(), static_files("page.js", "widget.js")])
+    _esm = str(static_files("page.js", "widget.js"))
     _css = str(static_files(*STYLES))
+    # Not in _esm: anywidget drops a widget whose module takes two seconds to load.
+    plotly = traitlets.Unicode(get_plotlyjs()).tag(sync=True)
     body = traitlets.Unicode().tag(sync=True)
     kernel = traitlets.Int(0).tag(sync=True)
     filter = traitlets.Unicode().tag(sync=True)

@@ -12,8 +12,10 @@ from warpdelta.views.plot import Plot, Spec, log_scale, numbers, tint, value_axi
 from warpdelta.views.subject import Subject
 from warpdelta.views.text import counted, plot_text
 
-MOST_POINTS = 2000
-_KEPT = 50  # of the first, the fastest and the slowest launches, whatever else is thinned
+MOST_POINTS = 1500  # of all variants together: each is an element that the browser must draw
+_KEPT = 20  # of the first, the fastest and the slowest launches, whatever else is thinned
+# Wide enough for the axes, since plotly draws everything again when it has to widen a margin.
+_MARGIN = {"l": 68, "r": 16, "t": 36, "b": 48}
 Times = npt.NDArray[np.float64]
 
 
@@ -65,6 +67,7 @@ def distribution_plot(subject: Subject, kernel: str, height: int = 300) -> Plot:
         "xaxis": value_axis(f"time of a launch ({unit})", **scale),
         "yaxis": value_axis("share of launches", ticksuffix="%", rangemode="tozero"),
         "height": height,
+        "margin": _MARGIN,
         "showlegend": True,
     }
     return Plot(title, caption, traces, layout)
@@ -81,10 +84,11 @@ def launches_plot(subject: Subject, kernel: str) -> Plot:
     most = max(map(len, times.values()))
     size, unit = time_unit(max(float(np.median(values)) for values in times.values()))
     scale = log_scale(shortest / size, longest / size) if longest > 10 * shortest > 0 else {}
+    room = max(10 * _KEPT, MOST_POINTS // len(times))
     traces: list[Spec] = []
     first = []
     for label, values in times.items():
-        kept = _sample(values)
+        kept = _sample(values, room)
         traces.append(
             {
                 "type": "scatter",
@@ -102,7 +106,7 @@ def launches_plot(subject: Subject, kernel: str) -> Plot:
     caption = "A slope at the start is warm-up; one that goes on is drift."
     if first:
         caption += f" The very first launch is kept apart: {', '.join(first)}."
-    if most > MOST_POINTS:
+    if most > room:
         caption += (
             f" Thinned from {most:,} launches to a random sample, with the {_KEPT} first, "
             "fastest and slowest."
@@ -112,6 +116,7 @@ def launches_plot(subject: Subject, kernel: str) -> Plot:
             "launch", **({"tickvals": list(range(1, most + 1))} if most < 8 else {})
         ),
         "yaxis": value_axis(f"time ({unit})", **scale),
+        "margin": _MARGIN,
         "showlegend": True,
     }
     return Plot(title, caption, traces, layout)
@@ -133,13 +138,13 @@ def _split(launches: pd.DataFrame) -> dict[Hashable, Times]:
     return {k: times[rows] for k, rows in timed.groupby("kernel", observed=True).indices.items()}
 
 
-def _sample(values: Times) -> npt.NDArray[np.intp]:
-    """The places of at most MOST_POINTS values.
+def _sample(values: Times, room: int) -> npt.NDArray[np.intp]:
+    """The places of at most `room` values.
 
     Drawn at random, since every n-th launch of a repeating sequence is always the same one.
     """
-    if len(values) <= MOST_POINTS:
+    if len(values) <= room:
         return np.arange(len(values))
     by_time = np.argpartition(values, [_KEPT, -_KEPT])
-    drawn = np.random.default_rng(0).choice(len(values), MOST_POINTS - 3 * _KEPT, replace=False)
+    drawn = np.random.default_rng(0).choice(len(values), room - 3 * _KEPT, replace=False)
     return np.unique(np.r_[np.arange(_KEPT), by_time[:_KEPT], by_time[-_KEPT:], drawn])

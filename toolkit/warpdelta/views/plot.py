@@ -20,7 +20,6 @@ GRID = "rgba(128,136,150,0.2)"
 CONFIG = {
     "displaylogo": False,
     "showSendToCloud": False,
-    "responsive": True,
     "modeBarButtonsToRemove": ["sendChartToCloud", "select2d", "lasso2d", "autoScale2d"],
 }
 _FONT = "system-ui, -apple-system, 'Segoe UI', 'Liberation Sans', sans-serif"

@@ -157,7 +157,7 @@ def draw_stalls(subject: Subject, title: str, stalls: Stalls, most: int | None =
     ]
     ticks = {"share": ".0%", "cycles": "~s"}.get(stalls.unit.column, "")
     layout = {
-        "xaxis": value_axis(stalls.unit.axis, tickformat=ticks, nticks=5),
+        "xaxis": value_axis(stalls.unit.axis, tickformat=ticks, nticks=4, tickangle=0),
         "yaxis": row_axis([row.reason for row in rows]),
         "annotations": row_notes(notes),
         "margin": margin(right=68),

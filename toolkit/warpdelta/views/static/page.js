@@ -13,6 +13,10 @@ function matcher(query) {
   return (text) => words.every((word) => text.toLowerCase().includes(word));
 }
 
+function hide(element, hidden) {
+  element.toggleAttribute("hidden", hidden);
+}
+
 function saveCsv(text) {
   const link = document.createElement("a");
   // The byte-order mark tells Excel that this is UTF-8.
@@ -107,20 +111,21 @@ function mountPage(root, Plotly, host = {}) {
     const current = { ...state, unit: units.includes(state.unit) ? state.unit : units[0] };
     for (const name of ["tab", "candidate", "unit", "kernel"]) {
       for (const control of all(`[data-${name}]`)) {
-        control.setAttribute("aria-current", control.dataset[name] === String(current[name]));
+        const chosen = control.dataset[name] === String(current[name]) ? "true" : null;
+        if (control.ariaCurrent !== chosen) control.ariaCurrent = chosen;
       }
     }
     for (const part of all("[data-in-unit]")) part.hidden = part.dataset.inUnit !== current.unit;
     const wanted = matcher(state.filter);
-    for (const option of options) option.hidden = !wanted(option.title);
-    for (const row of all(".kernels tbody tr")) row.hidden = !wanted(row.cells[0].title);
+    for (const option of options) hide(option, !wanted(option.title));
+    for (const row of all(".kernels tbody tr")) hide(row, !wanted(row.cells[0].title));
     picker.value = state.kernel;
     picker.title = picker.selectedOptions[0]?.title ?? "";
     const search = root.querySelector("[data-search]");
     if (search && state.tab === "metrics") {
       if (search.value !== state.search) search.value = state.search;
       const found = matcher(state.search);
-      for (const row of all(".metrics tbody tr")) row.hidden = !found(row.cells[0].textContent);
+      for (const row of all(".metrics tbody tr")) hide(row, !found(row.cells[0].textContent));
     }
     for (const script of all(".plot > script")) {
       if (script.parentElement.clientWidth) draw(script.parentElement);

@@ -1,9 +1,16 @@
-// The explorer's side of the page. It follows plotly.js and page.js in one module.
+// The explorer's side of the page. It follows page.js in one module.
 
-const plotly = window.Plotly;
+async function loadPlotly(source) {
+  const url = URL.createObjectURL(new Blob([source], { type: "text/javascript" }));
+  await import(url);
+  URL.revokeObjectURL(url);
+  return window.Plotly;
+}
 
 export default {
-  render({ model, el }) {
+  async render({ model, el }) {
+    // All the explorers of a JupyterLab window share one copy.
+    const plotly = await (window.warpdeltaPlotly ??= loadPlotly(model.get("plotly")));
     const waiting = new Map();
     const shared = () => ({ kernel: model.get("kernel"), filter: model.get("filter") });
     let page;
