@@ -58,6 +58,11 @@ def test_demangle_leaves_other_names_alone():
     assert [demangle(name) for name in ("_Z1kPf", "i", "_Zebra")] == ["k(float*)", "i", "_Zebra"]
 
 
+def test_a_name_that_nests_without_end_stays_mangled():
+    name = "_Z1k" + "P" * 500_000 + "i"
+    assert demangle(name) == name
+
+
 @pytest.mark.parametrize(
     ("ours", "theirs", "pairs"),
     [

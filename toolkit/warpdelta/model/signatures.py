@@ -9,6 +9,8 @@ import pycxxfilt
 
 Tokens = tuple[str, ...]
 
+# The demangler recurses without a limit, and a name that nests far enough ends the process.
+_LONGEST_MANGLED_NAME = 20_000
 _TOKEN = re.compile(r"::|\.\.\.|[\w$#]+|\S")
 _WORD = re.compile(r"[^\W\d][\w$#]*")
 _TEMPLATE_PARAMETER = re.compile(r"T([1-9]\d{0,3})")
@@ -42,7 +44,7 @@ class Signature:
 
 def demangle(name: str) -> str:
     """The C++ spelling of a mangled name. Any other name comes back as it is."""
-    if not name.startswith("_Z"):
+    if not name.startswith("_Z") or len(name) > _LONGEST_MANGLED_NAME:
         return name
     try:
         return pycxxfilt.demangle(name) or name

@@ -51,7 +51,7 @@ def read_rows(
     """These columns as text, named by their positions, without blank rows and lines of a log."""
     reader = RowReader(header, columns, path, repeated=False)
     tables = [table for block in whole_rows(blocks, path) for table in reader.read(block)]
-    return pa.concat_tables(tables or [reader.schema.empty_table()]).combine_chunks()
+    return pa.concat_tables(tables or [reader.schema.empty_table()])
 
 
 def text_column(table: pa.Table, position: int | None) -> pd.Categorical:
@@ -76,6 +76,8 @@ def whole_rows(blocks: Iterable[str], path: Path) -> Iterator[bytes]:
     """Blocks that do not end inside a quoted cell."""
     held = b""
     for text in blocks:
+        if not held and text.isspace():
+            continue
         block, held = held + text.encode(), b""
         if _odd_quotes(block):
             start = len(block)

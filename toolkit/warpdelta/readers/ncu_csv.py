@@ -30,8 +30,11 @@ def is_raw_header(header: Header) -> bool:
 def read_raw(text: TextFile, header: Header) -> NcuPage:
     named = [at for at, heading in enumerate(header.fields) if heading]
     table = read_rows(text.blocks(header.end), header, named, text.path)
-    cells = pa.concat_arrays([table[str(at)].combine_chunks() for at in named])
-    return _wide_page([header.fields[at] for at in named], cells, table.num_rows, text)
+    count = table.num_rows
+    chunks = [chunk for column in table.columns for chunk in column.chunks]
+    cells = pa.chunked_array(chunks, pa.string()).dictionary_encode().combine_chunks()
+    del table, chunks
+    return _wide_page([header.fields[at] for at in named], cells, count, text)
 
 
 def is_transposed_row(header: Header) -> bool:
@@ -72,7 +75,9 @@ def _wide_page(headings: list[str], cells: pa.Array, count: int, text: TextFile)
         {
             name: [""] * count
             if at is None
-            else pc.utf8_trim_whitespace(cells.slice(at * count, count)).to_pylist()
+            else pc.utf8_trim_whitespace(
+                cells.slice(at * count, count).cast(pa.string())
+            ).to_pylist()
             for name, at in identity.items()
         },
         dtype=object,
@@ -98,7 +103,7 @@ def _wide_page(headings: list[str], cells: pa.Array, count: int, text: TextFile)
     ]
     units = [split[at][2] if split[at] else "" for at in metrics]
     units += [unit.strip() for unit in cells_of(np.array(unit_rows, np.int64)).to_pylist()]
-    unit_set = np.searchsorted(unit_rows, rows)
+    unit_set = np.searchsorted(unit_rows, rows).astype(np.int32)
     each_metric = np.tile(np.arange(len(metrics), dtype=np.int32), len(rows))
 
     launches = launches.iloc[rows].reset_index(drop=True)

@@ -63,9 +63,10 @@ def read_metrics(page: NcuPage, path: Path) -> pd.DataFrame:
     values, is_text = cells.read(decimal_mark([cells]), counted[page.unit.codes])
     factors = np.array([factor for factor, _ in units])[page.unit.codes]
     with np.errstate(over="ignore"):
-        values = values * factors
+        values *= factors
     # 439.52 us is 439520 ns, not 439520.00000000006.
-    noisy = (factors > 1) & (np.abs(values) < 1e15)
+    noisy = (factors > 1) & (values < 1e15) & (values > -1e15)
+    del factors
     values[noisy] = np.round(values[noisy], 4)
     unit = labelled(page.unit.codes, [name for _, name in units])
     metrics = pd.DataFrame(

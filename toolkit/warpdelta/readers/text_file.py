@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import charset_normalizer
+import pyarrow as pa
 
 from warpdelta.readers.progress import report_progress
 from warpdelta.readers.refusals import NotAnExport, NothingToRead, damaged, too_large
@@ -43,12 +44,12 @@ def check_unpacked_size(path: Path) -> None:
     """Unpacks into nothing, so that a file that is too large or damaged costs no memory."""
     size = 0
     try:
-        with gzip.open(path) as file:
+        with path.open("rb") as packed, pa.CompressedInputStream(packed, "gzip") as file:
             while block := file.read(_BLOCK):
                 size += len(block)
                 if size > MAX_UNPACKED_BYTES:
                     raise too_large(path, "its unpacked size", MAX_UNPACKED_BYTES)
-    except _GZIP_DAMAGE as error:
+    except OSError as error:
         raise damaged(path, "its gzip stream does not unpack to the end") from error
 
 
