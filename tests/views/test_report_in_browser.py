@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 import warpdelta as wd
 from views.made import made_comparison
 
-TABS = ["summary", "timing", "stalls", "source", "timeline", "metrics", "method"]
+TABS = ["summary", "timing", "stalls", "source", "timeline", "metrics", "compiler", "method"]
 
 # Labels of a plot that run into each other or out of it, and anything wider than its place.
 CROWDING = """() => {

@@ -113,6 +113,14 @@ class _Views:
         subject = self._subject()
         return timeline_plot(subject, subject.find_candidate(candidate), window_ns).figure()
 
+    def plot_occupancy(
+        self, kernel: str | None = None, *, candidate: str | None = None
+    ) -> "Figure":
+        """Occupancy against registers, with each variant of one kernel marked on the steps."""
+        from warpdelta.views.builds import occupancy_plot
+
+        return occupancy_plot(*self._chosen(candidate, kernel)).figure()
+
     def source_table(self, kernel: str | None = None, *, candidate: str | None = None) -> str:
         """One kernel's source with each line's samples, stall reasons and SASS.
 

@@ -16,6 +16,7 @@ _NOT_CODE = re.compile(
     r"""|"(?:\\.|[^"\\\n])*"|(?<![0-9A-Fa-f])'(?:\\.|[^'\\\n])*'""",
     re.MULTILINE,
 )
+_CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(if|elif|else|endif)", re.MULTILINE)
 _SCOPE = re.compile(r"\bnamespace\b[^=(]*$|\bextern\s*$")
 _CLASS = re.compile(r"\b(?:struct|class|union)\b(?:alignas\([^)]*\)|__align__\(\w+\)|[^(=])*$")
 _ON_DEVICE = re.compile(r"\b__(?:global|device|constant|shared|managed)__\b")
@@ -56,7 +57,7 @@ class _Declaration:
 
 def without_host_code(source: str, errors: Iterable[Complaint]) -> str:
     """`source` with blanks for the host's declarations. Lines and directives keep their place."""
-    code = _code(source)
+    code = _balanced(source, _code(source))
     declarations = _declarations(code)
     line_starts = [0, *(found.end() for found in re.finditer("\n", source))]
     unwanted = set()
@@ -71,7 +72,8 @@ def without_host_code(source: str, errors: Iterable[Complaint]) -> str:
             own = member or outer
             text = code[own.start : own.end]
             head = text.partition("{")[0]
-            if not (own.members or _ON_DEVICE.search(head) or _NEEDED.search(head)):
+            needed = _ON_DEVICE.search(head) or _NEEDED.search(head) or "__global__" in text
+            if not (own.members or needed):
                 unwanted.add((own.start, own.end))
         elif _is_host_type(code[outer.start : outer.end], error):
             unwanted.add((outer.start, outer.end))
@@ -109,6 +111,22 @@ def _is_host_type(text: str, error: Complaint) -> bool:
 def _code(source: str) -> str:
     """With blanks for comments, literals and directives, in which brackets mean nothing."""
     return _NOT_CODE.sub(lambda found: re.sub(".", " ", found[0]), source)
+
+
+def _balanced(source: str, code: str) -> str:
+    """Where each branch of an #if opens the same bracket, only the first branch counts."""
+    characters = list(code)
+    branches: list[int | None] = []  # for each open #if, where its current #else began
+    for directive in _CONDITIONAL.finditer(source):
+        if directive[1].startswith("if"):
+            branches.append(None)
+        elif branches:
+            start, end = branches.pop(), directive.start()
+            text = "".join(characters[start:end]) if start else ""
+            if start and sum(map(text.count, "({")) != sum(map(text.count, ")}")):
+                characters[start:end] = " " * len(text)
+            branches += [] if directive[1] == "endif" else [directive.end()]
+    return "".join(characters)
 
 
 def _at(declarations: list[_Declaration], offset: int) -> _Declaration | None:

@@ -1,5 +1,6 @@
 """NVRTC in a child process, called again until the host's code is out of its way."""
 
+import codecs
 import json
 import os
 import re
@@ -116,6 +117,9 @@ class Compiler:
         for error in errors:
             by_file[error.file].append(error)
         unknown = by_file.pop(_INSTANCES_FILE, [])
+        if marked := [f for f in by_file if f not in self._headers and self._has_bom(f)]:
+            self._headers |= {file: read_source(Path(file)) for file in marked}
+            return True
         if any([self._edit(file, own) for file, own in by_file.items()]):  # noqa: C419
             self.left_out_host_code = True
             return True
@@ -131,12 +135,23 @@ class Compiler:
             return True
         return False
 
-    def _edit(self, file: str, errors: list[host_code.Complaint]) -> bool:
+    def _has_bom(self, file: str) -> bool:
+        """NVRTC stumbles over the byte-order mark that editors on Windows write."""
+        if not self._is_users_header(file):
+            return False
+        with Path(file).open("rb") as header:
+            return header.read(3).startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE))
+
+    def _is_users_header(self, file: str) -> bool:
         path = Path(file)
+        in_library = any(path.is_relative_to(folder) for folder in self._library)
+        return path.is_absolute() and path.is_file() and not in_library
+
+    def _edit(self, file: str, errors: list[host_code.Complaint]) -> bool:
         if file == self.name:
             text = self.source
-        elif path.is_file() and not any(path.is_relative_to(each) for each in self._library):
-            text = self._headers.get(file) or read_source(path)
+        elif self._is_users_header(file):
+            text = self._headers.get(file) or read_source(Path(file))
         else:
             return False
         edited = host_code.without_host_code(text, errors)

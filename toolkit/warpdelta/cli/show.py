@@ -10,7 +10,10 @@ from warpdelta.cli.output import say, say_json
 from warpdelta.views.terminal import profile_summary
 
 # The tables whose size does not grow with the number of launches.
-_JSON_TABLES = ("kernels", "ranges", "stalls", "lines", "resources", "outputs", "counters")
+_JSON_TABLES = (
+    *("kernels", "ranges", "stalls", "lines", "resources", "outputs", "counters"),
+    *("instruction_mix", "ptx", "flags"),
+)
 
 
 def show(

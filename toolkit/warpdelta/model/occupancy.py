@@ -119,7 +119,7 @@ def row_occupancy(row: pd.Series | dict[Any, Any], **changed: object) -> Occupan
 
 def registers_allowing(row: pd.Series | dict[Any, Any], wanted: float) -> int | None:
     """The most registers, fewer than the row has, that reach `wanted`. None if none do."""
-    if row.get("limiter") is pd.NA or row.get("limiter") != "registers":
+    if str(row.get("limiter")) != "registers":
         return None
     for registers, found in reversed(staircase(row).items()):
         if registers < row["registers"] and found >= wanted - 1e-3:
@@ -129,12 +129,16 @@ def registers_allowing(row: pd.Series | dict[Any, Any], wanted: float) -> int | 
 
 def staircase(row: pd.Series | dict[Any, Any]) -> dict[int, float]:
     """A row's occupancy at each count of registers that ends a step. Empty if it is unknown."""
-    # A limiter is named only where the calculation holds, so shared memory is not in the way.
-    explained = pd.isna(row.get("shared_bytes")) and pd.notna(row.get("limiter"))
-    shared = {"shared_bytes": 0} if explained else {}
     counts = (*range(2 * _REGISTER_STEP, MAX_REGISTERS, _REGISTER_STEP), MAX_REGISTERS)
-    steps = {count: row_occupancy(row, registers=count, **shared) for count in counts}
+    steps = {count: explained_occupancy(row, registers=count) for count in counts}
     return {count: found.occupancy for count, found in steps.items() if found}
+
+
+def explained_occupancy(row: pd.Series | dict[Any, Any], **changed: object) -> Occupancy | None:
+    """As `row_occupancy`, also for a row that lacks its shared memory but names its limiter."""
+    if pd.isna(row.get("shared_bytes")) and pd.notna(row.get("limiter")):
+        changed = {"shared_bytes": 0} | changed
+    return row_occupancy(row, **changed)
 
 
 def with_occupancy(resources: pd.DataFrame) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from warpdelta.model.names import demangle
 from warpdelta.model.occupancy import hardware
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.readers import elf
-from warpdelta.readers.compiled import Row, compiled_profile, completed
+from warpdelta.readers.compiled import FINGERPRINT, Row, compiled_profile, completed
 from warpdelta.readers.cubin import ELF_DAMAGE, parse_cubin
 from warpdelta.readers.ptx import parse_ptx
 from warpdelta.readers.refusals import NotAnExport, damaged
@@ -58,7 +58,7 @@ def instruction_mix(
     size = sum(cubin.stat().st_size for cubin in kernels)
     if len(kernels) > MOST_CUBINS_DISASSEMBLED or size > MOST_BYTES_DISASSEMBLED:
         return pd.DataFrame(), ["There is too much code for an instruction mix. Load one object."]
-    mixes: dict[tuple[str, str], Counter[str]] = {}
+    found: list[tuple[Row, Counter[str]]] = []
     notes = []
     for cubin, rows in kernels.items():
         listing = scratch / "listing.sass"
@@ -71,7 +71,10 @@ def instruction_mix(
         for row in rows:
             if own := opcodes.get(row["kernel"]):
                 row["instructions"] = own.total()
-                mixes.setdefault((demangle(row["kernel"]), row["arch"]), own)
+                found.append((row, own))
+    # Of a kernel that is there twice, `resources` shows the costliest.
+    found.sort(key=lambda pair: [pair[0].get(figure) or 0 for figure in FINGERPRINT], reverse=True)
+    mixes = {(demangle(row["kernel"]), row["arch"]): own for row, own in reversed(found)}
     counts = [(*key, *count) for key, own in mixes.items() for count in own.most_common()]
     return pd.DataFrame(counts, columns=["kernel", "arch", "opcode", "count"]), notes
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from warpdelta.model.units import MISSING, format_change, format_interval, format_time
-from warpdelta.views import summary
+from warpdelta.views import builds, summary
 from warpdelta.views.subject import Subject
 from warpdelta.views.text import counted, format_share, split_quote, without_home
 
@@ -81,6 +81,7 @@ def _candidate(subject: Subject, candidate: str) -> Iterator[str]:
     headers = ["Kernel", "Before", "After", "Change", "95% interval", "Verdict", "Warp-cycles"]
     yield _table(headers, "lrrrrll", rows)
     yield _left_out(kernel=len(subject.ranked(candidate)) - len(rows), finding=len(found) - most)
+    yield from _build(subject, candidate, max(3, MOST_KERNELS // max(4, 2 * share)))
 
 
 def _profile(subject: Subject) -> Iterator[str]:
@@ -99,6 +100,19 @@ def _profile(subject: Subject) -> Iterator[str]:
     ]
     yield _table(["Kernel", "Launches", "Total", "Share", "Median", "Main stall"], "lrrrrl", rows)
     yield _left_out(kernel=len(subject.kernels) - len(rows))
+    if builds.is_untimed(subject, subject.baseline):
+        yield from _build(subject, subject.baseline, MOST_KERNELS // 2)
+
+
+def _build(subject: Subject, candidate: str, most: int) -> Iterator[str]:
+    """The resources and flags that changed; of a lone profile, the resources."""
+    table = builds.resource_table(subject, candidate, most, only_changes=bool(subject.comparison))
+    rows = [[code(row.name), *(cell.text for cell in row.cells)] for row in table.rows]
+    yield _table(["Kernel", *table.headings], "l" + "r" * len(table.headings), rows)
+    flags = builds.flag_changes(subject, candidate)
+    rows = [[code(text) if text else MISSING for text in row] for row in flags[:most]]
+    yield _table(["Flag before", "Flag after", "In"], "lll", rows)
+    yield _left_out(**{"resource row": table.left_out, "flag": len(flags) - most})
 
 
 def method_table(subject: Subject) -> str:

@@ -13,7 +13,7 @@ from nbclient.exceptions import CellExecutionError
 
 from warpdelta.model.errors import ToolError
 from warpdelta.model.saved import save_profile
-from warpdelta.views import summary
+from warpdelta.views import builds, summary
 from warpdelta.views.markdown_report import code, escaped, method_table
 from warpdelta.views.plot import CONFIG
 from warpdelta.views.shareable import shareable_profiles
@@ -108,14 +108,18 @@ def _cells(subject: Subject, files: list[Path]) -> list[Any]:
         if subject.comparison:
             cells.append(run(f"show(result.plot_waterfall({which[0]}))"))
         cells.append(run(f"show(result.plot_timeline({', '.join(which)}))"))
-        for kernel in subject.ranked(candidate)["kernel"].head(MOST_KERNELS):
+        for kernel in builds.dropped_kernels(subject, candidate)[:MOST_KERNELS]:
+            both = ", ".join([repr(without_home(kernel)), *which])
+            cells.append(run(f"show(result.plot_occupancy({both}))"))
+        for rank, kernel in enumerate(subject.ranked(candidate)["kernel"].head(MOST_KERNELS)):
             both = ", ".join(["kernel", *which])
             calls = [
                 f"kernel = {without_home(kernel)!r}",
                 "show(result.plot_launches(kernel))",
                 f"show(result.plot_stalls({both}))",
-                *[f"result.source_table({both})"] * subject.source,
             ]
+            if subject.source and not rank:  # with its SASS, one of these can take a megabyte
+                calls.append(f"result.source_table({both})")
             cells += [text(f"### {code(subject.names[kernel])}"), run("\n".join(calls))]
     held = "source code and SASS" if subject.source else "no source code"
     contents = (

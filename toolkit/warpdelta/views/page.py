@@ -61,6 +61,7 @@ def page_body(subject: Subject, *, live: bool) -> Markup:
     first = {name: (key, panel(subject, key)) for name, key in opening.items()}
     tables = (subject.ranked(label).head(MOST_TABLE_ROWS) for label in subject.candidates)
     tabled = {kernel for table in tables for kernel in table["kernel"]}
+    tabled |= set(subject.kernels[:MOST_DETAILED_KERNELS])  # those without times too
     listed = [kernel for kernel in subject.kernels if live or kernel in tabled]
     # The first screen and the list of kernels are plain text, and count towards the limit too.
     pack = Pack(size=sum(len(html) for _, html in first.values()) + len(escape("".join(listed))))

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from warpdelta.analysis.metrics import HEADLINE_NAMES, compare_metrics, headline, mean_metrics
 from warpdelta.model import units
 from warpdelta.model.stall_reasons import explain_stall
-from warpdelta.views import missing, summary, text
+from warpdelta.views import builds, missing, summary, text
 from warpdelta.views.launch_plots import distribution_plot, launches_plot
 from warpdelta.views.sass import sass_rows, sass_text
 from warpdelta.views.source import source_listing
@@ -50,6 +50,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.globals |= {"missing": missing, "explain": explain_stall, "summary": summary}
+    environment.globals |= {"builds": builds}
     environment.filters |= {
         "time": units.format_time,
         "amount": units.format_count,
@@ -164,10 +165,21 @@ def metrics_panel(subject: Subject, candidate: str, kernel: str) -> Markup:
     return render("metrics", subject=subject, candidate=candidate, rows=rows, headlines=headlines)
 
 
+def build_panel(subject: Subject, candidate: str) -> Markup:
+    return render("build", subject=subject, candidate=candidate, most=MOST_TABLE_ROWS)
+
+
+def occupancy_panel(subject: Subject, candidate: str, kernel: str) -> Markup:
+    plot = builds.occupancy_plot(subject, candidate, kernel)
+    opcodes = builds.opcode_rows(subject, candidate, kernel)
+    return render("occupancy", subject=subject, plot=plot, opcodes=opcodes)
+
+
 CANDIDATE_PANELS: dict[str, Callable[[Subject, str], str]] = {
     "summary": summary_panel,
     "timing": timing_panel,
     "timeline": timeline_panel,
+    "build": build_panel,
     "csv": partial(summary.kernels_csv, most=MOST_TABLE_ROWS),
 }
 KERNEL_PANELS: dict[str, Callable[[Subject, str, str], Markup]] = {
@@ -176,4 +188,5 @@ KERNEL_PANELS: dict[str, Callable[[Subject, str, str], Markup]] = {
     "stalls": stalls_panel,
     "source": source_panel,
     "metrics": metrics_panel,
+    "occupancy": occupancy_panel,
 }

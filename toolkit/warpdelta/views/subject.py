@@ -104,6 +104,10 @@ class Subject:
             for rank, kernel in enumerate(self.ranked(candidate)["kernel"])
         ]
         ranked = [kernel for _, kernel in sorted(ranks, key=lambda pair: pair[0])]
+        # Where there are no times, the findings say what matters.
+        ranked += [
+            k for c in self.candidates for k in self.compared("findings", c)["kernel"].dropna()
+        ]
         rest = [name for profile in self.profiles.values() for name in profile.kernels["kernel"]]
         return list(dict.fromkeys(ranked + rest))
 

@@ -23,6 +23,8 @@ from warpdelta.model.units import (
     format_list,
     format_time,
 )
+from warpdelta.views.builds import BRIEF_COLUMNS, is_untimed, resource_table
+from warpdelta.views.subject import Subject
 
 MOST_ROWS = 15
 _STYLES = {"faster": "bold green", "slower": "bold red", "differs": "bold red", "unsure": "yellow"}
@@ -86,6 +88,12 @@ def _candidate_parts(comparison: ComparisonData, candidate: str) -> Iterator[Ren
     )
     names = dict(zip(timing["kernel"], timing["name"], strict=True))
     yield from _resource_changes(own(comparison.resources), names)
+    flags = own(comparison.flags).fillna(MISSING)
+    yield from _table(
+        ["flags of", "before", "after"],
+        flags,
+        ([row["files"], row["before"], row["after"]] for row in _head(flags)),
+    )
     yield from _stall_changes(own(comparison.stalls), names)
     findings = own(comparison.findings)
     if len(findings):
@@ -102,7 +110,8 @@ def _resource_changes(resources: pd.DataFrame, names: dict[str, str]) -> Iterato
     words: dict[str, list[str]] = {}
     for row in changed.to_dict("records"):
         style = ".0%" if row["resource"] == "occupancy" else ",.0f"
-        words.setdefault(names.get(row["kernel"], row["kernel"]), []).append(
+        arch = f" ({row['arch']})" if changed["arch"].nunique() > 1 else ""
+        words.setdefault(names.get(row["kernel"], row["kernel"]) + arch, []).append(
             f"{row['resource'].replace('_', ' ')} {row['before']:{style}} → {row['after']:{style}}"
         )
     lines = [plain(f"{name}: {', '.join(changes)}") for name, changes in words.items()]
@@ -136,7 +145,8 @@ def _profile_parts(profile: ProfileData) -> Iterator[RenderableType]:
     facts = ", ".join(filter(None, [meta["device"] or meta["arch"], *tools]))
     yield plain(profile.label, "bold") + plain(f" ({facts})" if facts else "")
     yield from (plain(note, "dim") for note in meta["notes"])
-    yield from _kernel_parts(profile)
+    untimed = is_untimed(Subject(profile), profile.label)
+    yield from _build_parts(profile) if untimed else _kernel_parts(profile)
     ranges = profile.ranges.sort_values(["gpu_ns", "host_ns"], ascending=False)
     yield from _table(
         ["NVTX range", "calls", "host", "GPU"],
@@ -175,6 +185,12 @@ def _profile_parts(profile: ProfileData) -> Iterator[RenderableType]:
     held = [f"{name} ({len(table):,})" for name, table in profile.tables().items() if len(table)]
     yield Text()
     yield plain(f"Tables: {format_list(held, most=len(held)) or 'none'}.", "dim")
+
+
+def _build_parts(profile: ProfileData) -> Iterator[RenderableType]:
+    table = resource_table(Subject(profile), profile.label, MOST_ROWS, shown=BRIEF_COLUMNS)
+    rows = [[row.name, *(cell.text for cell in row.cells)] for row in table.rows]
+    yield from _table(["kernel", *map(str.lower, table.headings)], profile.resources, rows)
 
 
 def _kernel_parts(profile: ProfileData) -> Iterator[RenderableType]:

@@ -1,6 +1,6 @@
 // Shows the panels that Python drew. Nothing is computed here: a control only picks a panel.
 
-const KERNEL_SLOTS = new Set(["why", "launches", "stalls", "source", "metrics"]);
+const KERNEL_SLOTS = new Set(["why", "launches", "stalls", "source", "metrics", "occupancy"]);
 
 async function inflate(blob) {
   const bytes = Uint8Array.from(atob(blob), (character) => character.charCodeAt(0));
