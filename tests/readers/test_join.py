@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from readers.samples import DATA, details, duration, refusal, same_tables, sample, sort_trace, write
+from warpdelta.model.errors import InputError
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.model.saved import save_profile
 from warpdelta.readers.join import join
@@ -116,6 +117,18 @@ def test_two_runs_are_not_mixed(tmp_path, time, process):
     before = write(tmp_path, details(("k", duration(100))), "before.csv")
     after = write(tmp_path, details(("k", duration(time)), process=process), "after.csv")
     assert "are not of one run" in refusal(before, after)
+
+
+def test_two_live_recordings_are_not_mixed_however_alike():
+    runs = [
+        ProfileData(
+            meta={"label": label, "timer": "cupti"},
+            launches=pd.DataFrame({"kernel": ["k"], "duration_ns": time}),
+        )
+        for label, time in (("old", 100_000), ("new", 100_010))
+    ]
+    with pytest.raises(InputError, match="old and new are not of one run"):
+        join(runs)
 
 
 def test_a_folder_is_read_and_left_as_it_was(tmp_path):

@@ -283,6 +283,11 @@ def test_two_runs_with_one_process_id_are_refused(tmp_path):
     assert "two runs" in refusal(write(tmp_path, pages))
 
 
+def test_an_impossible_register_count(tmp_path):
+    page = details(("k", ("launch__registers_per_thread", "register/thread", "9" * 25)))
+    assert "impossible number of registers" in refusal(write(tmp_path, page))
+
+
 def test_a_page_cut_between_two_rows(tmp_path):
     launch = ("k", duration(5), ("dram__bytes.sum", "byte", 8))
     page = details(launch, launch).rsplit("\n", 2)[0] + "\n"

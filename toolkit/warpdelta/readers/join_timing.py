@@ -177,7 +177,8 @@ def _check_ranges(first: ProfileData, second: ProfileData) -> None:
 
 def _check_times(first: ProfileData, second: ProfileData, both: pd.DataFrame, time: str) -> None:
     ours, theirs = both[f"{time}_x"].astype(float), both[f"{time}_y"].astype(float)
-    differs = (ours - theirs).abs() > _ROUNDING * ours + 1
+    rounding = _ROUNDING if first.meta["timer"] in ("ncu", "nsys") else 0
+    differs = (ours - theirs).abs() > rounding * ours + 1
     if differs.any():
         row = int(differs.argmax())
         raise _two_runs(

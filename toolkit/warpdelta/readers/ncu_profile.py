@@ -39,6 +39,9 @@ def profile_from_page(page: NcuPage, path: Path) -> ProfileData:
     launches = _launches(page.launches, metrics)
     stalls, stall_notes = stall_table(launches, metrics)
     notes = page.notes + stall_notes + _duration_notes(launches)
+    resources = _resources(launches, metrics)
+    if (resources.select_dtypes("number").abs() > 2**40).any(axis=None):
+        raise damaged(path, "a launch has an impossible number of registers, threads or bytes")
     summary = (page.launches["invocations"] != "").any()
     profile = ProfileData(
         meta=Meta(
@@ -55,7 +58,7 @@ def profile_from_page(page: NcuPage, path: Path) -> ProfileData:
         stalls=stalls,
         sampling=_sampling(launches, metrics),
         metrics=_averaged(readings, launches) if summary else _by_launch(readings, launches),
-        resources=_resources(launches, metrics),
+        resources=resources,
     )
     if not summary:
         return profile
