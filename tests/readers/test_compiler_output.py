@@ -155,10 +155,18 @@ def test_of_a_kernel_compiled_twice_the_costliest_stands(load):
 def test_the_linkers_figures_replace_those_of_ptxas(load):
     linker = [
         "nvlink info    : Function properties for 'a': (target: sm_90)",
-        "nvlink info    : used 70 registers, used 1 barriers, 64 stack, 0 bytes smem, "
+        "nvlink info    : used 70 registers, used 1 barriers, 64 stack, 1280 bytes smem, "
         "536 bytes cmem[0], 0 bytes lmem (target: sm_90)",
     ]
-    assert figures(load([*report("a", 24), *linker]), "registers", "local_bytes") == [[70, 64]]
+    profile = load([*report("a", 24, more=", 256 bytes smem"), *linker])
+    assert figures(profile, "registers", "local_bytes", "shared_bytes") == [[70, 64, 256]]
+
+
+def test_celeritas_figures_may_be_decimals_or_missing(load):
+    kernel = {"name": "a", "num_regs": 48.0, "local_mem": None, "threads_per_block": 256}
+    profile = load(json.dumps({"device": {"capability": 80.0}, "kernels": [kernel]}))
+    assert figures(profile, "arch", "registers", "occupancy") == [["sm_80", 48, 0.625]]
+    assert profile.resources["local_bytes"].isna().all()
 
 
 def test_a_log_without_reports_says_how_to_get_them(load):

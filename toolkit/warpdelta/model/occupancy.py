@@ -147,14 +147,14 @@ def with_occupancy(resources: pd.DataFrame) -> pd.DataFrame:
     wanting = resources[keys].notna().all(axis=1) & resources["limiter"].isna()
     if not wanting.any():
         return resources
-    resources = resources.copy()
-    for _, rows in resources[wanting].groupby([*keys, "barriers"], dropna=False):
-        if found := row_occupancy(rows.iloc[0]):
-            # A tool's own figure stands. It is explained only where the calculation agrees.
-            agreeing = rows.index[~((rows["occupancy"] - found.occupancy).abs() > 1e-3)]
-            resources.loc[agreeing, "limiter"] = found.limiter
-            resources.loc[rows.index[rows["occupancy"].isna()], "occupancy"] = found.occupancy
-    return resources
+    rows = resources.loc[wanting, [*keys, "barriers"]].to_dict("index")
+    known = {index: found for index, row in rows.items() if (found := row_occupancy(row))}
+    shares = pd.Series({index: found.occupancy for index, found in known.items()}, dtype=float)
+    limiters = pd.Series({index: found.limiter for index, found in known.items()}, dtype="string")
+    # A tool's own figure stands. It is explained only where the calculation agrees.
+    filled = resources["occupancy"].fillna(shares)
+    agreeing = limiters.reindex(filled.index).where((filled - shares).abs() < 1e-3)
+    return resources.assign(occupancy=filled, limiter=resources["limiter"].fillna(agreeing))
 
 
 def _whole(name: str, value: object, least: int, most: int) -> int:

@@ -1,5 +1,6 @@
 """The kernel attributes in the JSON output of Celeritas."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -46,12 +47,18 @@ def _arch(device: dict[str, Any]) -> str | None:
     if device.get("platform", "cuda") != "cuda":
         return None
     if "capability_major" in device:
-        return arch_name(f"{device['capability_major']}.{device.get('capability_minor', 0)}")
-    return arch_name(device.get("capability"))
+        return arch_name(
+            10 * int(device["capability_major"]) + int(device.get("capability_minor", 0))
+        )
+    capability = float(device.get("capability") or 0)  # 80, or 8.0
+    return arch_name(round(capability if capability > 20 else 10 * capability))
 
 
 def _row(kernel: dict[str, Any], arch: str | None) -> Row:
-    row: Row = {new: float(kernel[old]) for old, new in _COLUMNS.items() if old in kernel}
+    given = {
+        new: float(kernel[old]) for old, new in _COLUMNS.items() if kernel.get(old) is not None
+    }
+    row: Row = {name: value for name, value in given.items() if math.isfinite(value)}
     row |= {"kernel": str(kernel["name"]), "arch": arch}
     # Shared memory is not listed. Where the file's occupancy shows some, that figure stands.
     found = row_occupancy(row, shared_bytes=0)

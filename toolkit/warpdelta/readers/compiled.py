@@ -1,6 +1,7 @@
 """What the readers of a compiler's output have in common."""
 
 from collections.abc import Sequence
+from string import ascii_lowercase
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -35,6 +36,12 @@ def compiled_profile(
         table = table.loc[place[costliest].sort_values().index]
     arch = ", ".join(table["arch"].dropna().unique()) or None
     return ProfileData(meta=Meta(arch=arch, tools=tools, notes=notes), resources=table, **tables)
+
+
+def own_shared_bytes(linked: int, arch: str | None) -> int:
+    """From sm_90, a linked kernel's shared memory starts with 1 KiB that the driver reserves."""
+    has_reserve = arch is not None and int(arch[3:].rstrip(ascii_lowercase)) >= 90
+    return linked - 1024 if has_reserve and linked >= 1024 else linked
 
 
 def completed(rows: Sequence[Row], more: Sequence[Row]) -> list[Row]:

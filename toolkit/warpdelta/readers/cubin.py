@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterator
 from pathlib import Path
 
-from warpdelta.readers.compiled import Row
+from warpdelta.readers.compiled import Row, own_shared_bytes
 from warpdelta.readers.elf import Elf
 from warpdelta.readers.refusals import damaged
 
@@ -15,7 +15,7 @@ ELF_DAMAGE = (struct.error, IndexError, KeyError, OverflowError)
 _ENTRY = 0x10  # in a symbol's `other`
 _SIZED = 4  # the format of an attribute that is followed by its value
 _EXTERNS, _REQUIRED_BLOCK, _FRAME, _REGISTERS, _BARRIERS = 0x0F, 0x10, 0x11, 0x2F, 0x4C
-_RESERVED_SHARED_BYTES = 1024
+_STACK, _UNBOUNDED = 0x12, 2**32 - 1
 
 
 def parse_cubin(data: bytes, path: Path) -> list[Row]:
@@ -30,24 +30,26 @@ def _kernels(elf: Elf) -> Iterator[Row]:
     by_symbol = {
         (attribute, value[0]): value[1]
         for attribute, value in _attributes(elf.content(".nv.info"))
-        if attribute in (_FRAME, _REGISTERS)
+        if attribute in (_FRAME, _STACK, _REGISTERS) and value[1] != _UNBOUNDED
     }
     number = elf.flags >> 8 & 0xFF if elf.abi_version >= 8 else elf.flags & 0xFF
-    asked_for = re.search(rb"-arch (sm_%d[af]) " % number, elf.content(".note.nv.tkinfo"))
+    tools = elf.content(".note.nv.tkinfo")
+    asked_for = re.search(rb"-arch (sm_%d[af]) " % number, tools)
+    arch = asked_for[1].decode() if asked_for else f"sm_{number}"
     asserts = {index for index, symbol in enumerate(elf.symbols) if symbol.name == "__assertfail"}
-    # From sm_90, a linked kernel's shared memory starts with the part that the driver reserves.
-    reserved = _RESERVED_SHARED_BYTES if number >= 90 and not elf.is_relocatable else 0
+    # Relocatable code keeps its callees' frames apart, and the linker adds them up.
+    stack = _STACK if b"nvlink" in tools else _FRAME
     for index, (name, other, section) in enumerate(elf.symbols):
         if not (other & _ENTRY and section and f".text.{name}" in elf.sections):
             continue
         own = dict(_attributes(elf.content(f".nv.info.{name}")))
-        shared = elf.sections.get(f".nv.shared.{name}")
+        _, shared, _ = elf.sections.get(f".nv.shared.{name}", (0, 0, 0))
         row = {
             "kernel": name,
-            "arch": asked_for[1].decode() if asked_for else f"sm_{number}",
+            "arch": arch,
             "registers": by_symbol.get((_REGISTERS, index)),
-            "local_bytes": by_symbol.get((_FRAME, index)),
-            "shared_bytes": max(0, shared.size - reserved) if shared else 0,
+            "local_bytes": by_symbol.get((stack, index), by_symbol.get((_FRAME, index))),
+            "shared_bytes": shared if elf.is_relocatable else own_shared_bytes(shared, arch),
             "barriers": own.get(_BARRIERS, [elf.sections[f".text.{name}"].flags >> 20 & 0x1F])[0],
             "asserts": not asserts.isdisjoint(own.get(_EXTERNS, ())),
             "debug": ".nv_debug_info_reg_sass" in elf.sections,

@@ -97,7 +97,7 @@ def _flags(parts: Sequence[ProfileData]) -> pd.DataFrame:
 
 def _once(keys: list[str], tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     table = stacked([table.assign(part=number) for number, table in enumerate(tables)])
-    first = table.groupby(keys, dropna=False)["part"].transform("min")
+    first = table.groupby(keys, observed=True, dropna=False)["part"].transform("min")
     return table[table["part"] == first].drop(columns="part")
 
 

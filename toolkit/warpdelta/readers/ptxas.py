@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from warpdelta.model.profile_data import ProfileData
-from warpdelta.readers.compiled import Row, compiled_profile
+from warpdelta.readers.compiled import Row, compiled_profile, own_shared_bytes
 from warpdelta.readers.refusals import NothingToRead
 from warpdelta.readers.text_file import TextFile
 
@@ -14,9 +14,9 @@ MARKS = ("Compiling entry function", "Function properties for '")
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _PROJECT = re.compile(r"\s*(\d+)>")  # MSBuild numbers the projects that it builds side by side
-_ENTRY = re.compile(r"Compiling entry function '([^']+)' for '(sm_\d+[a-z]?)'")
+_ENTRY = re.compile(r"Compiling entry function '([^']+)' for '(sm_\d{1,4}[a-z]?)'")
 _PROPERTIES = re.compile(r"Function properties for ('?)([\w$.]+)")
-_TARGET = re.compile(r"\(target: (sm_\d+[a-z]?)\)")
+_TARGET = re.compile(r"\(target: (sm_\d{1,4}[a-z]?)\)")
 _FIGURES = {
     name: re.compile(pattern.replace("#", r"(?<!\d)(\d{1,12})"))
     for name, pattern in {
@@ -82,7 +82,7 @@ def parse_reports(lines: Iterable[str]) -> Reports:
 def _telling(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
     for line in lines:
         if "function" in line or "Function" in line or "stack" in line or "registers" in line:
-            line = _COLOUR.sub("", line)
+            line = " ".join(_COLOUR.sub("", line).split())
             project = _PROJECT.match(line)
             yield project[1] if project else "", line
 
@@ -117,7 +117,8 @@ def _after_linking(rows: list[Row]) -> list[Row]:
     for row in linked:
         same = [own for own in compiled[row["kernel"]] if row.get("arch") in (None, own["arch"])]
         for own in same:
-            own |= row
+            own |= row | {"shared_bytes": own_shared_bytes(row["shared_bytes"], own["arch"])}
         if not same:
-            result.append(row)
+            shared = own_shared_bytes(row["shared_bytes"], row.get("arch"))
+            result.append(row | {"shared_bytes": shared})
     return result
