@@ -13,16 +13,16 @@ demo: .venv/with-$(or $(CUDA),base)
 lab: .venv/with-$(or $(CUDA),base) .venv/with-lab
 	$(BIN)/jupyter lab notebooks/00-seeding-demo.ipynb
 
-test: .venv/with-$(or $(CUDA),compile) .venv/with-lab .venv/with-dev
+test: .venv/with-$(or $(CUDA),base) .venv/with-compile .venv/with-lab .venv/with-dev
 	$(BIN)/pytest $(PYTEST_OPTIONS)
 
-lint: .venv/with-$(or $(CUDA),compile) .venv/with-lab .venv/with-dev
+lint: .venv/with-$(or $(CUDA),base) .venv/with-compile .venv/with-lab .venv/with-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-recordings: .venv/with-$(or $(CUDA),base)
+recordings: .venv/with-$(or $(CUDA),base) .venv/with-compile
 	$(BIN)/python -m warpdelta.seeding
 
 $(BIN)/python:

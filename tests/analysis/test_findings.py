@@ -121,7 +121,7 @@ CASES = [
         "cost_moved",
         {"fill": noisy(1e4, 30)},
         {"fill": noisy(2e4, 30)},
-        "net gain of 1.",
+        "net gain is 1.",
         {"fill": noisy(1e4, 30, seed=1)},
     ),
     (

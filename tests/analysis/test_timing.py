@@ -240,3 +240,31 @@ def test_two_spellings_of_a_kernel_are_one_kernel():
 def test_what_is_not_a_comparison_is_refused(sides):
     with pytest.raises(wd.WarpdeltaError):
         wd.compare(profile(k=[1]), *sides)
+
+
+@pytest.mark.parametrize(
+    "name", ["own/resnet-fp32.sqlite", "public/nsys-sqlite.cupy-power-iteration.sqlite"]
+)
+def test_two_halves_of_a_real_trace_are_not_called_different(exports, name):
+    launches = wd.load(exports / name).launches
+    place = launches.groupby("kernel", observed=True).cumcount()
+    size = launches.groupby("kernel", observed=True)["launch"].transform("size")
+    launches = launches[(size >= 10) & (place < size // 2 * 2)]
+    early = (place < size // 2)[launches.index]
+    result = wd.compare(wd.Profile(launches=launches[early]), wd.Profile(launches=launches[~early]))
+    assert set(result.timing["verdict"]) <= {"same", "unsure"}
+    assert row(result.total)["verdict"] == "same"
+
+
+def test_two_halves_of_a_recording_are_not_called_different():
+    launches = wd.example("seeding").profiles["recomputed"].launches.drop(columns="round")
+    halves = np.array_split(launches.index, 2)
+    result = wd.compare(*(wd.Profile(launches=launches.loc[half]) for half in halves))
+    assert set(result.timing["verdict"]) == set(result.total["verdict"]) == {"same"}
+
+
+def test_a_total_of_unequal_launches_in_step_has_a_narrow_interval(exports):
+    sides = (exports / "public" / f"ncu-raw.mmvq-{side}.csv" for side in ("before", "after"))
+    total = row(wd.compare(*sides).total)
+    assert (total["before_ns"], total["after_ns"]) == (470_816, 451_840)
+    assert 0.92 < total["ratio_low"] < total["ratio_high"] < 1

@@ -1,7 +1,7 @@
 """How two sets of durations compare, setting like against like."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeAlias
@@ -115,16 +115,39 @@ def estimate(before: Sequence[Sample], after: Sequence[Sample], *, interleaved: 
     return Estimate(ratio, "launches", (old.count, new.count))
 
 
-def estimate_sum(before: Sequence[Sample], after: Sequence[Sample]) -> Estimate:
+def estimate_sum(before: Mapping[str, Sample], after: Mapping[str, Sample]) -> Estimate:
     """The ratio of two runs' whole times. Each side has one sample for each of its kernels."""
     sums = []
     for side in (before, after):
-        columns = zip(*(astuple(sample.strata) for sample in side), strict=True)
+        columns = zip(*(astuple(sample.strata) for sample in side.values()), strict=True)
         strata = Strata(*(np.concatenate(column) for column in columns))
-        exact = sum(sample.total for sample in side)
+        exact = sum(sample.total for sample in side.values())
         sums.append(replace(weighted_sum(strata, strata.counts), value=exact))
-    counts = sum(sample.count for sample in before), sum(sample.count for sample in after)
-    return Estimate(independent_ratio(*sums), "launches", counts)
+    ratio = independent_ratio(*sums)
+    if values := _launch_for_launch(before, after):
+        in_step = paired_ratio(*values, trim=False)
+        if in_step.half_width() < ratio.half_width() / 2:
+            ratio = replace(in_step, before=ratio.before, after=ratio.after)
+    old_count, new_count = (sum(s.count for s in side.values()) for side in (before, after))
+    return Estimate(ratio, "launches", (old_count, new_count))
+
+
+def _launch_for_launch(
+    before: Mapping[str, Sample], after: Mapping[str, Sample]
+) -> tuple[Reals, Reals] | None:
+    """Both sides' durations, where they work through the same launches in the same order."""
+    if before.keys() != after.keys():
+        return None
+    pairs = []
+    for kernel, old in before.items():
+        new = after[kernel]
+        if isinstance(old, Summary) or isinstance(new, Summary):
+            return None
+        if not np.array_equal(old.shapes, new.shapes):
+            return None
+        pairs.append((old.values, new.values))
+    old_values, new_values = map(np.concatenate, zip(*pairs, strict=True))
+    return (old_values, new_values) if move_together(old_values, new_values) else None
 
 
 def _one_value_a_run(samples: Sequence[Sample]) -> Durations:
@@ -155,9 +178,8 @@ def _like_with_like(before: Durations, after: Durations) -> Ratio:
         strata, _ = stratify(side.values, side.layout.groups, trim=True)
         trimmed.append(weighted_sum(strata, weights))
     grouped = steadier(independent_ratio(*plain), independent_ratio(*trimmed))
-    # Both runs may work through the same inputs in the same order, without any repeat.
-    if np.array_equal(before.shapes, after.shapes) and move_together(before.values, after.values):
-        in_step = paired(before.values, after.values)
+    if values := _launch_for_launch({"": before}, {"": after}):
+        in_step = paired(*values)
         if in_step.half_width() < grouped.half_width() / 2:
             return in_step
     return grouped

@@ -96,7 +96,7 @@ def _judge_total(pairing: Pairing) -> Judgement:
     tests = max(1, len(pairing.kernels)) * pairing.candidates
     runs = [*pairing.before, *pairing.after]
     if len(runs) == 2 and not any(run.calls for run in runs):
-        whole = estimate_sum(list(runs[0].kernels.values()), list(runs[1].kernels.values()))
+        whole = estimate_sum(runs[0].kernels, runs[1].kernels)
     else:
         whole = estimate(before, after, interleaved=pairing.interleaved)
     return judge(whole, tests=tests, floor=pairing.floor)

@@ -11,6 +11,7 @@ from typing import Literal, TypeAlias
 
 import pandas as pd
 
+from warpdelta.capture.fresh_report import read_fresh_report
 from warpdelta.capture.ncu import require_ncu, run_under_ncu, tool_version
 from warpdelta.capture.nsys import require_nsys, run_under_nsys
 from warpdelta.model.errors import InputError, ToolError
@@ -73,7 +74,7 @@ def record_command(
         run = run_under_ncu if tool == "ncu" else run_under_nsys
         run([program, *command[1:]], report, options, time_limit_s=time_limit_s, folder=folder)
         try:
-            profile = load_files([report])
+            profile = read_fresh_report(report) if tool == "ncu" else load_files([report])
         except InputError as error:
             raise ToolError(f"{tool} recorded nothing usable: {error}") from error
     if tool == "nsys":

@@ -1,6 +1,5 @@
 """Runs a callable again in a child process under ncu, which needs a process of its own."""
 
-import gzip
 import os
 import pickle
 import re
@@ -12,12 +11,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from warpdelta.capture import device
+from warpdelta.capture.fresh_report import read_fresh_report
 from warpdelta.capture.interleaving import Action
 from warpdelta.capture.ncu import require_ncu, run_under_ncu, tool_version
 from warpdelta.model.errors import ToolError, WarpdeltaError
 from warpdelta.model.profile_data import ProfileData
-from warpdelta.readers.load import load_files
-from warpdelta.readers.ncu_report import export_pages
 from warpdelta.readers.progress import report_progress
 
 MOST_LAUNCHES = 300
@@ -61,20 +59,11 @@ def _profile_or_note(future: Future[ProfileData]) -> ProfileData:
 
 
 def _read_report(report: Path, keep_in: Path | None) -> ProfileData:
-    pages = export_pages(report, report.parent)
-    profile = load_files(pages)
-    if keep_in:
-        _keep(pages, keep_in)
+    profile = read_fresh_report(report, keep_in)
     profile.meta |= {"tools": {"ncu": tool_version(require_ncu())}, "files": []}
     if len(profile.launches) >= MOST_LAUNCHES:
         profile.meta["notes"].append(f"Stalls cover the first {MOST_LAUNCHES} launches of a call.")
     return profile
-
-
-def _keep(pages: list[Path], folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    for page in pages:
-        (folder / f"{page.name}.gz").write_bytes(gzip.compress(page.read_bytes(), mtime=0))
 
 
 def _write_job(job: Path, steps: Sequence[Action]) -> None:

@@ -1,5 +1,6 @@
 """A .ncu-rep report, turned into CSV pages by the user's own ncu."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from warpdelta.model.errors import ToolError
@@ -35,19 +36,23 @@ def export_pages(report: Path, folder: Path) -> list[Path]:
     )
     folder.mkdir(parents=True, exist_ok=True)
     command: tuple[str | Path, ...] = (ncu.absolute(), "--import", report.absolute(), "--csv")
-    pages = []
-    for name, options in _PAGES.items():
+
+    def export(name: str) -> Path:
         page = folder / f"{report.stem}.{name}.csv"
-        run_tool((*command, *options), report, page, advice)
+        run_tool((*command, *_PAGES[name]), report, page, advice)
         if name == "source" and not _has_rows(page):
             run_tool((*command, *_SASS_PAGE), report, page, advice)
-        if name == "raw" or _has_rows(page):
-            pages.append(page)
-        else:
-            page.unlink()
-        # Without counts the source pages would be all of each launch's code, at great cost.
-        if name == "raw" and not _has_source_counters(page):
-            break
+        return page
+
+    pages = [export("raw")]
+    # Without counts the source pages would be all of each launch's code, at great cost.
+    if _has_source_counters(pages[0]):
+        with ThreadPoolExecutor() as pool:  # each takes ncu about a second a launch
+            for page in pool.map(export, ("source", "files")):
+                if _has_rows(page):
+                    pages.append(page)
+                else:
+                    page.unlink()
     return pages
 
 

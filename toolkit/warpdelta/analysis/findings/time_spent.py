@@ -15,11 +15,11 @@ def cost_moved(evidence: Evidence) -> Iterator[Finding]:
     change = timing["before_launches"] * (timing["after_ns"] - timing["before_ns"])
     saved, lost = -change[gains].sum(), change[losses].sum()
     gainers, losers = (format_list([evidence.names[k] for k in side]) for side in (gains, losses))
+    net, per = evidence.total["net_ns"].iloc[0], evidence.total["per"].iloc[0]
     text = (
-        f"Cost moved between kernels: {format_time(saved)} saved in {gainers}, "
-        f"{format_time(lost)} lost in {losers}. Among them, that is a net "
-        f"{'gain' if saved >= lost else 'loss'} of {format_time(abs(saved - lost))} "
-        f"a {evidence.total['per'].iloc[0]}."
+        f"Cost moved between kernels: {format_time(saved)} saved ({gainers}) and "
+        f"{format_time(lost)} lost ({losers}). Over all kernels, the net "
+        f"{'gain' if net <= 0 else 'loss'} is {format_time(abs(net))} a {per}."
     )
     yield Finding("cost_moved", Rank.QUALIFIES, text)
 
