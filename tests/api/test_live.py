@@ -61,8 +61,28 @@ def test_variants_take_turns_in_a_changing_order_after_an_untimed_setup(gpu):
 
     result = wd.measure({"a": variant("a"), "b": variant("b")}, setup=setup, rounds=40)
     assert set(order[::2]) == {"setup"}
-    assert set(zip(order[1::4], order[3::4], strict=True)) == {("a", "b"), ("b", "a")}
+    turns = {len(list(calls)) for _, calls in itertools.groupby(order[1::2][6:-3])}
+    assert {2, 3} <= turns  # 3 where a variant ends one round and starts the next
     assert list(result.timing["kernel"]) == ["k"]
+
+
+def test_what_a_variant_leaves_in_the_cache_is_charged_to_itself(gpu):
+    cache = {"dirty": False}
+
+    def variant(dirties):
+        def call():
+            gpu.launch("first", 66_000 if cache["dirty"] else 64_000)
+            cache["dirty"] = dirties
+
+        return call
+
+    found = row(wd.measure({"clean": variant(False), "messy": variant(True)}).timing)
+    assert (found["before_ns"], found["after_ns"]) == (64_000, 66_000)
+
+
+def test_a_long_call_is_not_made_twice_a_round(gpu):
+    wd.measure({"a": kernel(gpu, 1e8), "b": kernel(gpu, 1e8)}, rounds=10)
+    assert len(gpu.records.kernels) == 2 * (1 + 1 + 10)  # the first call, the warm-up, the rounds
 
 
 def test_it_stops_on_the_interval_or_the_budget_and_not_on_significance(gpu):
@@ -79,7 +99,7 @@ def test_it_stops_on_the_interval_or_the_budget_and_not_on_significance(gpu):
     assert rounds >= 120
     reason, rounds = stop(0.1, budget_s=0.3)
     assert reason == "budget"
-    assert 80 < rounds < 100
+    assert 40 < rounds < 60
     assert stop(0.1, budget_s=0) == ("budget", 5)
 
 

@@ -87,7 +87,7 @@ def measure(
         a folder in place of True to keep ncu's CSV exports there.
     precision, budget_s: stop when the 95% interval of each total is this narrow on either side,
         or after this many seconds.
-    rounds: call each variant exactly this often instead.
+    rounds: time each variant exactly this often instead.
     """
     _check_arguments(
         variants, setup, rounds, rtol=rtol, atol=atol, precision=precision, budget_s=budget_s

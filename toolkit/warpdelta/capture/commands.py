@@ -14,6 +14,7 @@ import pandas as pd
 from warpdelta.capture.fresh_report import read_fresh_report
 from warpdelta.capture.ncu import require_ncu, run_under_ncu, tool_version
 from warpdelta.capture.nsys import require_nsys, run_under_nsys
+from warpdelta.capture.processes import unless_given
 from warpdelta.model.errors import InputError, ToolError
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.readers.load import load_files
@@ -112,5 +113,4 @@ def _ncu_options(selection: Selection, users: Sequence[str]) -> list[str]:
     if selection.kernel:
         ours[("--kernel-name", "-k")] = f"regex:{selection.kernel}"
         ours[("--kernel-name-base",)] = "demangled"
-    given = {option.partition("=")[0] for option in users}
-    return [f"{names[0]}={value}" for names, value in ours.items() if given.isdisjoint(names)]
+    return unless_given(ours, users)

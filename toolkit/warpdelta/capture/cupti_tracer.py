@@ -100,7 +100,8 @@ class CuptiTracer:
                     grid=(record.grid_x, record.grid_y, record.grid_z),
                     block=(record.block_x, record.block_y, record.block_z),
                     registers=record.registers_per_thread,
-                    local_bytes=record.local_memory_per_thread,
+                    # CUPTI gives 0 for a small stack frame too, so 0 says nothing.
+                    local_bytes=record.local_memory_per_thread or None,
                     shared_bytes=record.static_shared_memory + record.dynamic_shared_memory,
                 )
             )

@@ -16,6 +16,8 @@ RoundTimes: TypeAlias = list[NDArray[np.float64]]  # for each variant, the basel
 
 # Long enough for an idle GPU to raise its clocks, and for lazy loading and caches to settle.
 WARM_UP_NS = 30_000_000
+# Beside a call this long, the microseconds that its predecessor can cost it are nothing.
+LONG_CALL_NS = 50_000_000
 FEWEST_ROUNDS = 5
 # An interval from fewer rounds is too often narrow by chance.
 ROUNDS_BEFORE_FIRST_LOOK = 30
@@ -48,17 +50,37 @@ class Caller:
         return result, Window(start, self.tracer.now())
 
 
+class _Rounds:
+    """Each call is one round: every variant once, in random order."""
+
+    def __init__(self, call: Caller, variants: Mapping[str, Action]) -> None:
+        self._call, self._variants = call, variants
+        self._shuffler = random.Random()  # not the global one, which the user may have seeded
+        self._last_called: str | None = None
+        self._short: dict[str, bool] = {}
+
+    def __call__(self) -> dict[str, Window]:
+        order = self._shuffler.sample(list(self._variants), len(self._variants))
+        return {label: self._timed(label) for label in order}
+
+    def _timed(self, label: str) -> Window:
+        # What a call leaves in the caches slows the next one. After another variant, that cost
+        # would go to the wrong side, so an untimed call of the same variant comes between.
+        if label != self._last_called and self._short.get(label):
+            self._call(self._variants[label])
+        window = self._call(self._variants[label])[1]
+        self._last_called = label
+        if not self._short.get(label):
+            self._short[label] = window.end_ns - window.start_ns < LONG_CALL_NS
+        return window
+
+
 def interleave(
     call: Caller, variants: Mapping[str, Action], schedule: Schedule
 ) -> tuple[dict[str, list[Window]], str]:
     """Each variant's calls after the warm-up, one a round, and what ended the measurement."""
     tracer = call.tracer
-    shuffler = random.Random()  # not the global one, which the user may have seeded
-
-    def one_round() -> dict[str, Window]:
-        order = shuffler.sample(list(variants), len(variants))
-        return {label: call(variants[label])[1] for label in order}
-
+    one_round = _Rounds(call, variants)
     started = tracer.now()
     one_round()
     while tracer.now() - started < WARM_UP_NS:

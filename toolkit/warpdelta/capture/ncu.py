@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from warpdelta.capture.processes import Finished, run_program
+from warpdelta.capture.processes import Finished, run_program, unless_given
 from warpdelta.model.errors import ToolError
 from warpdelta.readers.tools import find_tool
 
@@ -18,6 +18,12 @@ METRICS = (
     "l1tex__t_sector_hit_rate.pct",
     "lts__t_sector_hit_rate.pct",
 )
+# Clocks and caches stay as the timed run had them, so that the stalls explain its times.
+_DEFAULTS: dict[tuple[str, ...], str] = {
+    ("--clock-control",): "none",
+    ("--cache-control",): "none",
+    ("--import-source",): "yes",
+}
 INSTALL_ADVICE = (
     "Install Nsight Compute (it comes with the CUDA toolkit, and conda-forge has nsight-compute) "
     "and put ncu on PATH."
@@ -52,10 +58,8 @@ def run_under_ncu(
     folder: Path | None = None,
 ) -> None:
     """Write `report`. An option in `options` replaces our default of the same name."""
-    given = {option.partition("=")[0] for option in options}
-    defaults = {"--clock-control": "none", "--cache-control": "none", "--import-source": "yes"}
-    ours = [f"{name}={value}" for name, value in defaults.items() if name not in given]
-    if not given & {"--set", "--section", "--metrics"}:
+    ours = unless_given(_DEFAULTS, options)
+    if not any(option.startswith(("--set", "--section", "--metrics")) for option in options):
         ours += [f"--section={section}" for section in SECTIONS]
         ours.append(f"--metrics={','.join(METRICS)}")
     finished = run_program(

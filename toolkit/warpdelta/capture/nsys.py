@@ -4,13 +4,13 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from warpdelta.capture.processes import run_program
+from warpdelta.capture.processes import run_program, unless_given
 from warpdelta.model.errors import ToolError
 from warpdelta.readers.tools import find_tool
 
 INSTALL_ADVICE = "Install Nsight Systems (it comes with the CUDA toolkit) and put nsys on PATH."
 
-_DEFAULTS = {
+_DEFAULTS: dict[tuple[str, ...], str] = {
     ("--trace", "-t"): "cuda,nvtx",
     ("--sample", "-s"): "none",
     ("--cpuctxsw",): "none",
@@ -34,8 +34,7 @@ def run_under_nsys(
     folder: Path | None = None,
 ) -> None:
     """Write `report`, a .nsys-rep. An option in `options` replaces our default of that name."""
-    given = {option.partition("=")[0] for option in options}
-    ours = [f"{names[0]}={value}" for names, value in _DEFAULTS.items() if given.isdisjoint(names)]
+    ours = unless_given(_DEFAULTS, options)
     output = "--output=" + str(report).replace("%", "%%")
     finished = run_program(
         [require_nsys(), "profile", *ours, *options, "--force-overwrite=true", output, *command],

@@ -64,6 +64,12 @@ def run_program(
         return Finished(status, log.read(), time_limit_s)
 
 
+def unless_given(defaults: Mapping[tuple[str, ...], object], options: Sequence[str]) -> list[str]:
+    """Each default, keyed by its option's spellings, that `options` does not set itself."""
+    given = {option.partition("=")[0] for option in options}
+    return [f"{names[0]}={value}" for names, value in defaults.items() if given.isdisjoint(names)]
+
+
 def _stop(process: subprocess.Popen[bytes]) -> None:
     if hasattr(os, "killpg"):
         with suppress(ProcessLookupError, PermissionError):

@@ -14,7 +14,7 @@ class Kernel(NamedTuple):
     grid: tuple[int, int, int]
     block: tuple[int, int, int]
     registers: int
-    local_bytes: int
+    local_bytes: int | None
     shared_bytes: int
 
 

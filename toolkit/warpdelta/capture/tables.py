@@ -123,7 +123,7 @@ def _exact_table(rows: Sequence[tuple[Any, ...]], columns: list[str]) -> pd.Data
 
 def _resources(launches: list[Kernel], names: dict[str, str], arch: str | None) -> pd.DataFrame:
     """Where a kernel is launched in several shapes, the one that takes most of its time."""
-    time_in: dict[tuple[str, int, int, int, int], int] = {}
+    time_in: dict[tuple[str, int, int | None, int, int], int] = {}
     for each in launches:
         figures = each.registers, each.local_bytes, each.shared_bytes, math.prod(each.block)
         key = (names[each.kernel], *figures)
