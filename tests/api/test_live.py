@@ -94,7 +94,7 @@ def test_it_stops_on_the_interval_or_the_budget_and_not_on_significance(gpu):
         return parameters["stopped_by"], parameters["rounds"]
 
     assert stop(0.0001) == ("precision", 30)
-    reason, rounds = stop(0.005)  # significant at once, but not yet narrow
+    reason, rounds = stop(0.005, precision=0.001)  # significant at once, but not yet narrow
     assert reason == "precision"
     assert rounds >= 120
     reason, rounds = stop(0.1, budget_s=0.3)

@@ -10,6 +10,7 @@ from warpdelta.cli.main import main
 def warpdelta(monkeypatch, capsys, tmp_path):
     """Runs the command in an empty folder."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "120")
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["warpdelta", *map(str, arguments)])

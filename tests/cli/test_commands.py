@@ -32,7 +32,12 @@ def test_the_pairs_exports_give_their_known_values(warpdelta, exports):
     assert millions["no_instruction"] == (124, 25)
     assert millions["long_scoreboard"] == (198, 527)
     printed = " ".join(warpdelta("compare", *files).out.split())
-    for words in ("439.5 µs → 208.0 µs", "registers 40 → 28", "occupancy 75% → 100%", "124 M → 25"):
+    for words in (
+        "439.5 µs → 208.0 µs",
+        "registers 40 → 28",
+        "occupancy 75.0% → 100.0%",
+        "124 M → 25",
+    ):
         assert words in printed
 
 

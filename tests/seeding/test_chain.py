@@ -182,7 +182,7 @@ def test_unknown_variant_lists_the_known():
 
 def test_missing_cupy_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
-    with pytest.raises(wd.WarpdeltaError, match=r"warpdelta\[cuda13\]"):
+    with pytest.raises(wd.WarpdeltaError, match="cuda13 extra"):
         Chain("recomputed")
 
 

@@ -178,7 +178,7 @@ for needs_lab in (profile.explore, lambda: profile.to_notebook("report.ipynb")):
     done = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, cwd=tmp_path
     )
-    assert done.stdout.count('pip install "warpdelta[lab]"') == 2, done.stderr
+    assert done.stdout.count("pip install '.[lab]'") == 2, done.stderr
 
 
 def test_the_manual_has_every_stall_reason():

@@ -12,7 +12,7 @@ from warpdelta.analysis.flags import compare_flags
 from warpdelta.analysis.lines import compare_lines
 from warpdelta.analysis.matching import match_sides
 from warpdelta.analysis.outputs import compare_outputs
-from warpdelta.analysis.resources import compare_resources
+from warpdelta.analysis.resources import compare_resources, paired_resources
 from warpdelta.analysis.runs import merge_runs, split_runs
 from warpdelta.analysis.samples import run_samples
 from warpdelta.analysis.stalls import compare_stalls
@@ -46,6 +46,7 @@ def compare_profiles(
         results.append(_compare_pair(baseline, candidate, pairing, names))
     return ComparisonData(
         profiles={profile.label: profile for profile in profiles},
+        floor=floor,
         **{
             name: pd.concat([tables[name] for tables in results], ignore_index=True)
             for name in COMPARISON_TABLES
@@ -68,11 +69,12 @@ def _compare_pair(
         "total": finished("total", compare_total(pairing, timing)),
         "stalls": finished("stalls", compare_stalls(before, after)),
         "lines": finished("lines", compare_lines(before, after)),
-        "resources": finished("resources", compare_resources(before, after)),
     }
     output = compare_outputs(before, after)
-    evidence = Evidence(before=before, after=after, names=names, output=output, **tables)
+    resources = paired_resources(before, after)
+    evidence = Evidence(before, after, names, resources=resources, output=output, **tables)
     return tables | {
+        "resources": finished("resources", compare_resources(*resources)),
         "flags": finished("flags", compare_flags(before, after)),
         "outputs": finished("outputs", pd.DataFrame([output])),
         "findings": finished("findings", find_all(evidence)),

@@ -101,6 +101,7 @@ class ComparisonData:
     """A kernel has one spelling throughout, in the profiles too. The baseline comes first."""
 
     profiles: Mapping[str, ProfileData]
+    floor: float | None = None  # as the user set it; each row has the one that applied
     timing: pd.DataFrame
     ranges: pd.DataFrame
     total: pd.DataFrame

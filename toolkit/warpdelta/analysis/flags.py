@@ -30,9 +30,9 @@ def compare_flags(before: ProfileData, after: ProfileData) -> pd.DataFrame:
 
 def paired_flags(before: ProfileData, after: ProfileData) -> Iterator[tuple[str, Flags, Flags]]:
     """File by file. Where no file has the same name on both sides, all against all."""
-    old, new = _by_file(before), _by_file(after)
-    if not (old and new):
+    if before.flags.empty or after.flags.empty:
         return
+    old, new = _by_file(before), _by_file(after)
     anywhere = frozenset().union(*old.values())
     if old.keys().isdisjoint(new):
         yield format_list(list(new)), anywhere, frozenset().union(*new.values())

@@ -51,9 +51,8 @@ def paired_resources(before: ProfileData, after: ProfileData) -> tuple[pd.DataFr
     return ours, theirs
 
 
-def compare_resources(before: ProfileData, after: ProfileData) -> pd.DataFrame:
-    """A row for each resource that either side knows, of each kernel that both have."""
-    old, new = paired_resources(before, after)
+def compare_resources(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    """A row for each resource that either side knows, from what `paired_resources` gave."""
     table = pd.DataFrame(
         {
             "kernel": new["kernel"].repeat(len(RESOURCES)).array,

@@ -45,6 +45,7 @@ def compare(
     data = compare_profiles(_loaded([baseline, *candidates], executor), floor, pairs)
     return Comparison(
         profiles={label: Profile._from_data(profile) for label, profile in data.profiles.items()},
+        floor=floor,
         **{name: getattr(data, name) for name in COMPARISON_TABLES},
     )
 

@@ -71,7 +71,7 @@ def measure(
     atol: float = 0.0,
     cold_cache: bool = False,
     stalls: bool | FilePath = False,
-    precision: float = 0.001,
+    precision: float = 0.0007,
     budget_s: float = 2.0,
     rounds: int | None = None,
 ) -> Comparison:

@@ -1,16 +1,15 @@
 """How profiles and comparisons are shown. Each method imports its view when it is called."""
 
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast
 
 import pandas as pd
 
 from warpdelta.analysis.comparison_data import ComparisonData
-from warpdelta.model.errors import InputError, ToolError
+from warpdelta.model.errors import ToolError
+from warpdelta.model.files import written_whole
 from warpdelta.model.profile_data import ProfileData
 
 if TYPE_CHECKING:
@@ -198,24 +197,12 @@ def _needs_lab(what: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise ToolError(
             f"{what} needs {error.name}, which is not installed. "
-            'Install it with: pip install "warpdelta[lab]"'
+            "Install warpdelta with its lab extra: pip install '.[lab]' in its checkout."
         ) from error
 
 
 def _written(text: str, path: _Path | None) -> str:
-    """Writes the whole file or, on any failure, leaves what was there."""
-    if path is None:
-        return text
-    target = Path(path).expanduser()
-    draft = target.parent / f".warpdelta-{secrets.token_hex(8)}.part"
-    try:
-        draft.write_bytes(text.encode("utf-8", "replace"))
-        draft.replace(target)
-    except OSError as error:
-        raise InputError(
-            f"{target}: cannot be written ({error.strerror}). Choose another path."
-        ) from error
-    finally:
-        if draft.exists():
-            draft.unlink()
+    if path is not None:
+        with written_whole(path) as file:
+            file.write(text.encode("utf-8", "replace"))
     return text

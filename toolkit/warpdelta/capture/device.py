@@ -95,11 +95,18 @@ def synchronize() -> None:
     current = _call("cuCtxGetCurrent")
     if int(current):
         _call("cuCtxSynchronize")
-    for device in range(_call("cuDeviceGetCount")):
+        if _device_count() == 1:
+            return
+    for device in range(_device_count()):
         if _call("cuDevicePrimaryCtxGetState", device)[1]:
             with _primary_context(device) as context:
                 if int(context) != int(current):
                     _call("cuCtxSynchronize")
+
+
+@cache
+def _device_count() -> int:
+    return int(_call("cuDeviceGetCount"))
 
 
 @contextmanager

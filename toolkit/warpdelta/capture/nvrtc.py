@@ -24,7 +24,7 @@ from warpdelta.model.occupancy import hardware
 MAX_SOURCE_BYTES = 64 * 2**20
 
 _MOST_MESSAGE_LINES = 40
-_INSTALL = "Install it with: pip install 'warpdelta[compile]' (Linux and Windows)."
+_INSTALL = "Install warpdelta with its compile extra, on Linux or Windows."
 _USE_NVCC = "build it with `nvcc -Xptxas -v` and load the log or the binary."
 _INSTANCES_FILE = "__nv_name_map"
 

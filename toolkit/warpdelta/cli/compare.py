@@ -1,6 +1,7 @@
 """`warpdelta compare`."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -66,8 +67,14 @@ def compare(
     )
     say_comparison(result, as_json=as_json)
     write_reports(result, reports or [], source=source)
-    gates = [] if limit is None else [slowdown_gate(result, limit)]
-    enforce(*gates, *([findings_gate(result, kinds)] if kinds else []))
+    enforce(*gates(result, limit, kinds))
+
+
+def gates(result: comparison.Comparison, limit: float | None, kinds: list[str]) -> Iterator[Gate]:
+    if limit is not None:
+        yield slowdown_gate(result, limit)
+    if kinds:
+        yield findings_gate(result, kinds)
 
 
 def block_sizes(texts: list[str] | None) -> BlockSizes | None:

@@ -10,12 +10,13 @@ from typing import Annotated
 import pandas as pd
 import typer
 
-from warpdelta.analysis.gates import Gate, slowdown_gate
+from warpdelta.analysis.finding_gates import finding_kinds
+from warpdelta.analysis.gates import Gate
 from warpdelta.api.revisions import FromKernels, FromLog, Run, compare_runs, run_in_turn
 from warpdelta.api.workspace import WORKING_TREE, Side, build_sides, built_sides
 from warpdelta.capture.commands import Selection, Tool, default_tool, require_tool
 from warpdelta.capture.user_commands import UserCommand
-from warpdelta.cli.compare import AsJson, Reports, SlowdownLimit, enforce, percentage
+from warpdelta.cli.compare import AsJson, FailOn, Reports, SlowdownLimit, enforce, gates, percentage
 from warpdelta.cli.output import (
     check_folder_of,
     check_report_paths,
@@ -76,6 +77,7 @@ def revisions(
     reports: Reports = None,
     as_json: AsJson = False,
     fail_if_slower: SlowdownLimit = None,
+    fail_on: FailOn = None,
 ) -> None:
     """Build two git revisions, run them in turn, and compare."""
     building, running, checking = (
@@ -92,6 +94,7 @@ def revisions(
         raise InputError("--run is missing: give the command that runs the program.")
     metric = _metric(pattern, unit, per_event, tool, Selection(kernel, skip, count))
     limit = percentage("--fail-if-slower", fail_if_slower)
+    kinds = finding_kinds(fail_on) if fail_on else []
     check_report_paths(reports or [])
     if tsv:
         check_folder_of(tsv)
@@ -117,7 +120,7 @@ def revisions(
     say_comparison(result, as_json=as_json)
     write_reports(result, reports or [])
     wrong = ["--check found different results."] * ("differs" in set(result.outputs["verdict"]))
-    enforce(Gate(wrong), *([] if limit is None else [slowdown_gate(result, limit)]))
+    enforce(Gate(wrong), *gates(result, limit, kinds))
 
 
 def _metric(

@@ -4,7 +4,6 @@ import io
 import json
 import os
 import re
-import secrets
 import zipfile
 import zlib
 from pathlib import Path
@@ -16,6 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from warpdelta.model.errors import InputError
+from warpdelta.model.files import written_whole
 from warpdelta.model.profile_data import Meta, ProfileData
 from warpdelta.model.schema import LABEL, PROFILE_TABLES
 
@@ -48,31 +48,17 @@ _DAMAGE = (
 
 def save_profile(profile: ProfileData, path: str | os.PathLike[str]) -> None:
     """Writes the whole file or, on any failure, leaves what was there."""
-    target = Path(path).expanduser()
     tables = {
         name: table
         for name, table in profile.tables().items()
         if not table.empty or len(table.columns) > len(PROFILE_TABLES[name])
     }
     manifest = {"version": FORMAT_VERSION, "meta": _plain(profile.meta), "tables": list(tables)}
-    draft = target.parent / f".warpdelta-{secrets.token_hex(8)}.part"
-    try:
-        with draft.open("xb") as file:
-            with zipfile.ZipFile(file, "w") as archive:
-                # A ZipInfo has a fixed date, so equal profiles give equal files.
-                archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest, indent=1))
-                for name, table in tables.items():
-                    archive.writestr(zipfile.ZipInfo(f"{name}.parquet"), _to_parquet(table))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise InputError(
-            f"{target}: cannot be written ({error.strerror}). Choose another path."
-        ) from error
-    finally:
-        if draft.exists():
-            draft.unlink()
+    with written_whole(path) as file, zipfile.ZipFile(file, "w") as archive:
+        # A ZipInfo has a fixed date, so equal profiles give equal files.
+        archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest, indent=1))
+        for name, table in tables.items():
+            archive.writestr(zipfile.ZipInfo(f"{name}.parquet"), _to_parquet(table))
 
 
 def open_profile(path: str | os.PathLike[str]) -> ProfileData:

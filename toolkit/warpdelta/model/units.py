@@ -29,19 +29,20 @@ def format_count(count: float) -> str:
     return f"{count / size:.3g}{symbol}"
 
 
-def format_change(ratio: float) -> str:
+def format_change(ratio: float, extra_decimals: int = 0) -> str:
     """0.473 -> '-52.7%'; small changes get a second decimal."""
     if math.isnan(ratio):
         return MISSING
     percent = 100 * (ratio - 1)
-    return f"{percent:+,.{2 if abs(percent) < 2 else 1}f}%"
+    return f"{percent:+,.{(2 if abs(percent) < 2 else 1) + extra_decimals}f}%"
 
 
 def format_interval(ratio_low: float, ratio_high: float) -> str:
-    """(0.47, 0.48) -> '-53.0% to -52.0%'."""
+    """(0.47, 0.48) -> '-53.0% to -52.0%', with a decimal more where the ends would look equal."""
     if math.isnan(ratio_low):
         return MISSING
-    return f"{format_change(ratio_low)} to {format_change(ratio_high)}"
+    extra = format_change(ratio_low) == format_change(ratio_high)
+    return f"{format_change(ratio_low, extra)} to {format_change(ratio_high, extra)}"
 
 
 def format_list(items: Sequence[str], separator: str = ", ", most: int = 3) -> str:

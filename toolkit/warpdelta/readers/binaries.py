@@ -24,7 +24,7 @@ MAGICS = (elf.MAGIC, b"\x50\xed\x55\xba", b"!<arch>\n")
 MOST_CUBINS_DISASSEMBLED = 16
 MOST_BYTES_DISASSEMBLED = 16 * 2**20
 
-_INSTALL = "Install it with: pip install 'warpdelta[compile]'"
+_INSTALL = "Install warpdelta with its compile extra: pip install '.[compile]' in its checkout."
 _SASS = re.compile(
     r"^\s*\.section\s+\.text\.([^,\s]+)|^\s*/\*[0-9a-f]{4,}\*/\s+(?:\{\s*)?(?:@\S+\s+)?([A-Z]\w*)",
     re.MULTILINE,

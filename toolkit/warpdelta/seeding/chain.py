@@ -133,7 +133,7 @@ def _import_cupy() -> Any:
         import cupy.cuda.nvtx
     except ImportError as error:
         raise wd.WarpdeltaError(
-            "the seeding kernels need CuPy: pip install 'warpdelta[cuda13]', or [cuda12] for an "
+            "the seeding kernels need CuPy: install the cuda13 extra, or cuda12 for an "
             f"older driver ({error})"
         ) from error
     try:

@@ -25,7 +25,8 @@ def live_or_recorded() -> wd.Comparison:
             Chain(build.VARIANTS[0])
     except wd.WarpdeltaError as error:
         return _with_note(wd.example("seeding"), f"Nothing was measured here: {error}")
-    measured = measure_variants()
+    # One event: ncu needs some ten seconds for each event of each variant.
+    measured = measure_variants(event_seeds=EVENT_SEEDS[:1])
     device = measured.profiles[measured.baseline].meta["device"]
     return _with_note(measured, f"This was measured live, on this machine's {device}.")
 

@@ -13,7 +13,7 @@ from warpdelta.analysis.comparison_data import ComparisonData
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.views.page import page_body, panel
 from warpdelta.views.panels import STYLES, static_files
-from warpdelta.views.subject import Subject, chosen_floor
+from warpdelta.views.subject import Subject
 
 
 class _Page(anywidget.AnyWidget):  # type: ignore[misc]
@@ -114,4 +114,4 @@ def _with_baseline(
     if isinstance(data, ProfileData) or baseline == data.baseline:
         return data
     labels = dict.fromkeys([baseline, *data.profiles])
-    return compare_profiles([[data.profiles[label]] for label in labels], chosen_floor(data))
+    return compare_profiles([[data.profiles[label]] for label in labels], data.floor)

@@ -17,7 +17,7 @@ from warpdelta.views import builds, summary
 from warpdelta.views.markdown_report import code, escaped, method_table
 from warpdelta.views.plot import CONFIG
 from warpdelta.views.shareable import shareable_profiles
-from warpdelta.views.subject import Subject, chosen_floor
+from warpdelta.views.subject import Subject
 from warpdelta.views.text import without_home
 
 MOST_EMBEDDED_BYTES = 3_000_000
@@ -94,7 +94,7 @@ def _cells(subject: Subject, files: list[Path]) -> list[Any]:
     result = "result = profiles[0]"
     if subject.comparison:
         title = f"{', '.join(map(code, subject.candidates))} against {title}"
-        result = f"result = wd.compare(*profiles, floor={chosen_floor(subject.comparison)!r})"
+        result = f"result = wd.compare(*profiles, floor={subject.comparison.floor!r})"
     cells = [
         text(f"# {title}\n\n{escaped(summary.setting(subject))}"),
         run(f"{_SHOW}\n\n\n{_loading(files)}", metadata={"jupyter": {"source_hidden": True}}),

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from warpdelta.analysis.comparison_data import COMPARISON_TABLES, ComparisonData
-from warpdelta.analysis.verdicts import INTERLEAVED_FLOOR, SEPARATE_RUNS_FLOOR
 from warpdelta.model.errors import InputError
 from warpdelta.model.names import short_names
 from warpdelta.model.profile_data import ProfileData
@@ -157,11 +156,3 @@ class Subject:
 def interleaved(profiles: Iterable[ProfileData]) -> bool:
     ids = {profile.meta["interleave_id"] for profile in profiles}
     return len(ids) == 1 and None not in ids
-
-
-def chosen_floor(comparison: ComparisonData) -> float | None:
-    """The floor to pass when comparing these profiles again; None where it was the default."""
-    floors = set(pd.concat([comparison.timing["floor"], comparison.total["floor"]]).dropna())
-    together = interleaved(comparison.profiles.values())
-    default = INTERLEAVED_FLOOR if together else SEPARATE_RUNS_FLOOR
-    return float(floors.pop()) if len(floors) == 1 and floors != {default} else None

@@ -109,7 +109,7 @@ def _resource_changes(resources: pd.DataFrame, names: dict[str, str]) -> Iterato
     changed = resources.dropna(subset=["before", "after"]).query("before != after")
     words: dict[str, list[str]] = {}
     for row in changed.to_dict("records"):
-        style = ".0%" if row["resource"] == "occupancy" else ",.0f"
+        style = ".1%" if row["resource"] == "occupancy" else ",.0f"
         arch = f" ({row['arch']})" if changed["arch"].nunique() > 1 else ""
         words.setdefault(names.get(row["kernel"], row["kernel"]) + arch, []).append(
             f"{row['resource'].replace('_', ' ')} {row['before']:{style}} → {row['after']:{style}}"
@@ -213,7 +213,7 @@ def _kernel_parts(profile: ProfileData) -> Iterator[RenderableType]:
                 _time(row["total_ns"]),
                 _time(row["median_ns"]),
                 _whole(row["registers"]),
-                f"{occupancy[row['kernel']]:.0%}" if row["kernel"] in occupancy else MISSING,
+                f"{100 * occupancy[row['kernel']]:.3g}%" if row["kernel"] in occupancy else MISSING,
                 top_stall.get(row["kernel"], MISSING),
             ]
             for row in _head(kernels)
@@ -230,9 +230,9 @@ def _table(
         return
     filled = [i for i in range(len(headers)) if any(row[i] != MISSING for row in cells)]
     table = Table(box=None, pad_edge=False, header_style="bold underline")
-    table.add_column(headers[0], overflow="fold")
+    table.add_column(headers[0], overflow="fold", min_width=min(24, max(len(r[0]) for r in cells)))
     for column in filled[1:]:
-        table.add_column(headers[column], justify="right", no_wrap=True)
+        table.add_column(headers[column], justify="right")
     for row in cells:
         figures = (plain(row[i], _STYLES.get(row[i], "")) for i in filled[1:])
         table.add_row(plain(row[0]), *figures)

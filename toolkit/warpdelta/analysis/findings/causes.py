@@ -95,10 +95,11 @@ def _describe_line(lines: pd.DataFrame, verdict: str) -> str | None:
     whole = max((before / lines["before_share"]).max(), (after / lines["after_share"]).max())
     change = after - before
     size = {"faster": -change, "slower": change}.get(verdict, change.abs())
-    # A line's samples include its inlined calls. Weighting by how much of the line changed
-    # points at the callee that did change, and past the callers that merely contain it.
-    focus = size * size / lines[["before_samples", "after_samples"]].max(axis=1)
-    focus = focus[lines["significant"] & (size >= _notable(verdict) * whole)]
+    size = size[lines["significant"] & (size >= _notable(verdict) * whole)]
+    # A line's samples include its inlined calls. Of lines that changed by about as much, the one
+    # that changed most completely is the callee, and the others merely contain it.
+    leading = size[size >= 0.9 * size.max()]
+    focus = (leading / lines[["before_samples", "after_samples"]].max(axis=1)).dropna()
     if focus.empty:
         return None
     line = lines.loc[[focus.idxmax()]].to_dict("records")[0]

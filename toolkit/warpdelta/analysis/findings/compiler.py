@@ -8,7 +8,6 @@ import pandas as pd
 
 from warpdelta.analysis.findings.evidence import Evidence, Finding, Rank
 from warpdelta.analysis.flags import is_debug, paired_flags
-from warpdelta.analysis.resources import paired_resources
 from warpdelta.model.flags import spell_flag
 from warpdelta.model.occupancy import registers_allowing
 from warpdelta.model.profile_data import ProfileData
@@ -26,7 +25,7 @@ _OCCUPANCY_CAUSES = ("registers", "shared_bytes", "threads_per_block", "barriers
 
 
 def occupancy_dropped(evidence: Evidence) -> Iterator[Finding]:
-    old, new = paired_resources(evidence.before, evidence.after)
+    old, new = evidence.resources
     dropped = new["occupancy"] < old["occupancy"] - 1e-3
     # The largest loss first, where times do not decide.
     order = (new["occupancy"] / old["occupancy"])[dropped].sort_values(kind="stable").index
@@ -48,10 +47,10 @@ def occupancy_dropped(evidence: Evidence) -> Iterator[Finding]:
 
 
 def spills(evidence: Evidence) -> Iterator[Finding]:
-    old, new = paired_resources(evidence.before, evidence.after)
+    old, new = evidence.resources
     # The depot is only what PTX asks for: it counts where the stack frame is unknown.
     has_frame = old["local_bytes"].notna() & new["local_bytes"].notna()
-    new["local_depot_bytes"] = new["local_depot_bytes"].mask(has_frame)
+    new = new.assign(local_depot_bytes=new["local_depot_bytes"].mask(has_frame))
     growth = (new[list(_LOCAL_MEMORY)] - old[list(_LOCAL_MEMORY)]).astype(float).max(axis=1)
     order = growth[growth > 0].sort_values(ascending=False, kind="stable").index
     for subject, before, after in _by_importance(evidence, old, new, order):
@@ -87,7 +86,7 @@ def _debug_code(evidence: Evidence, *, gained: bool) -> str:
         already = {flag.name for flag in plain if is_debug(flag)}
         flags |= {spell_flag(flag) for flag in other if is_debug(flag) and flag.name not in already}
     found = [format_list(sorted(flags), most=8)] if flags else []
-    old, new = paired_resources(evidence.before, evidence.after)
+    old, new = evidence.resources
     without, within = (old, new) if gained else (new, old)
     for column, words in (("debug", "-G"), ("asserts", "device asserts")):
         kernels = new["kernel"][(within[column] & ~without[column]).fillna(False)].unique()
@@ -114,6 +113,8 @@ def _by_importance(
     evidence: Evidence, old: pd.DataFrame, new: pd.DataFrame, rows: pd.Index
 ) -> Iterator[tuple[str, Row, Row]]:
     """For each of these rows, what to call its kernel, and both sides' figures."""
+    if rows.empty:
+        return
     several = new["arch"].nunique() > 1
     pairs = defaultdict(list)
     for before, after in zip(*(t.loc[rows].to_dict("records") for t in (old, new)), strict=True):

@@ -42,7 +42,7 @@ class Evidence:
     total: pd.DataFrame
     stalls: pd.DataFrame
     lines: pd.DataFrame
-    resources: pd.DataFrame
+    resources: tuple[pd.DataFrame, pd.DataFrame]  # before and after, row for row
     output: OutputVerdict
 
     def with_verdict(self, *verdicts: str) -> list[str]:

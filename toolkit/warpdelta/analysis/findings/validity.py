@@ -68,7 +68,11 @@ def work_differs(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _work_differences(evidence: Evidence) -> Iterator[str]:
-    names = evidence.names
+    # The tables have the whole names. Here, a template's arguments would bury the sentence.
+    names = {
+        kernel: name if len(name) <= 40 else f"{name[:39]}…"
+        for kernel, name in evidence.names.items()
+    }
     for verdict, side in (("gone", "baseline"), ("new", "candidate")):
         if kernels := evidence.with_verdict(verdict):
             yield f"only the {side} runs {format_list([names[kernel] for kernel in kernels])}"
