@@ -21,7 +21,7 @@ _ADVICE = "holds no report of ptxas. Add `-Xptxas -v` to nvcc's options, and kee
 def read_compiler_text(text: TextFile, otherwise: InputError) -> ProfileData:
     """This may search the whole file, so the profilers' formats are tried first."""
     start = next(text.pieces(), "")
-    if _COMPILE_COMMANDS.match(start):
+    if _COMPILE_COMMANDS.match(start) and re.search(r'"(?:command|arguments)"\s*:', start):
         return build_flags.read_compile_commands(_json(text), text.path)
     if _JSON.match(start) and _holds(text, ('"num_regs"',)):
         return read_celeritas(_json(text), text.path)
