@@ -207,3 +207,8 @@ def test_two_stall_families_never_stand_side_by_side():
         profile(k=[1], tables=stalls(f, wait=1)) for f in ("pc_samples", "per_warp_active")
     )
     assert wd.compare(before, after).stalls.empty
+
+
+def test_no_line_is_blamed_where_all_changed_alike():
+    found = findings({"tables": lines(5000, 8000, 2000)}, {"tables": lines(2500, 4000, 1000)})
+    assert "hot_line" not in set(found["kind"])

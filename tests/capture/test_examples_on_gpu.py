@@ -94,3 +94,23 @@ def test_the_cell_magic_with_stalls(program):
     profile = shell.user_ns["run"]
     assert (len(profile.launches), profile.meta["notes"]) == (5, [])
     assert profile.stalls["share"].sum() == pytest.approx(1)
+
+
+def test_a_sweep_measures_on_a_dask_worker_and_feeds_the_gate(tmp_path):
+    distributed = pytest.importorskip("distributed")
+
+    def variants(size):
+        import cupy
+
+        x = cupy.ones(size, "f4")
+        return {"once": lambda: x * 4, "twice": lambda: x * 2 * 2}
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with distributed.Client(n_workers=1, **options) as client:
+        executor = client.get_executor(pure=False)
+        result = wd.sweep(variants, [1 << 16, 1 << 22], executor=executor, folder=tmp_path)
+    assert list(result.total["verdict"]) == ["slower", "slower"]
+    assert list(result.total["output"]) == ["same", "same"]
+    sides = sorted(next(tmp_path.iterdir()).iterdir())
+    gate = [sys.executable, "-m", "warpdelta", "compare", *sides, "--fail-if-slower", "5%"]
+    assert subprocess.run(gate).returncode == 1

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from warpdelta.analysis.findings.causes import NOTABLE_SHARE_IF_TIME_CHANGED
 from warpdelta.model.units import MISSING, format_count, format_time
 from warpdelta.views.subject import Subject, interleaved
 from warpdelta.views.text import cell_text, counted, format_share, signed_count, signed_time
@@ -119,7 +120,11 @@ def _stall_changes(subject: Subject, candidate: str) -> dict[str, tuple[str, str
     change = stalls["after_cycles"] - stalls["before_cycles"]
     direction = stalls["kernel"].map(verdicts).map({"faster": -1, "slower": 1}).astype(float)
     stalls = stalls.assign(change=change, along=change * direction)
-    stalls = stalls[stalls["along"] > 0].sort_values("along")
+    # At a lower occupancy a kernel slows down with fewer warp-cycles, and no reason explains it.
+    notable = NOTABLE_SHARE_IF_TIME_CHANGED * stalls.groupby("kernel")["before_cycles"].transform(
+        "sum"
+    )
+    stalls = stalls[stalls["along"] > notable].sort_values("along")
     rows = zip(stalls["kernel"], stalls["reason"], stalls["change"], strict=True)
     return {kernel: (reason, signed_count(cycles)) for kernel, reason, cycles in rows}
 

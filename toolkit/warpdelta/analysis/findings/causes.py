@@ -95,7 +95,9 @@ def _describe_line(lines: pd.DataFrame, verdict: str) -> str | None:
     whole = max((before / lines["before_share"]).max(), (after / lines["after_share"]).max())
     change = after - before
     size = {"faster": -change, "slower": change}.get(verdict, change.abs())
-    size = size[lines["significant"] & (size >= _notable(verdict) * whole)]
+    # Where a whole kernel slows down alike, its hottest line changes most and explains nothing.
+    stands_out = change * (lines["after_share"] - lines["before_share"]) > 0
+    size = size[lines["significant"] & stands_out & (size >= _notable(verdict) * whole)]
     # A line's samples include its inlined calls. Of lines that changed by about as much, the one
     # that changed most completely is the callee, and the others merely contain it.
     leading = size[size >= 0.9 * size.max()]
