@@ -212,3 +212,8 @@ def test_two_stall_families_never_stand_side_by_side():
 def test_no_line_is_blamed_where_all_changed_alike():
     found = findings({"tables": lines(5000, 8000, 2000)}, {"tables": lines(2500, 4000, 1000)})
     assert "hot_line" not in set(found["kind"])
+
+
+def test_cost_has_not_moved_where_the_launch_counts_changed():
+    found = findings({"fill": noisy(1e4, 30)}, {"k": FAST[:10], "fill": noisy(2e4, 10)})
+    assert list(found["kind"]) == ["work_differs"]

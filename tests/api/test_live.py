@@ -184,7 +184,7 @@ def test_without_ncu_there_are_timings_and_a_note(gpu, monkeypatch):
     ("script", "words"),
     [
         ("echo '==ERROR== ERR_NVGPUCTRPERM - no permission'; exit 1", "NVreg_Restrict"),
-        ("echo boom; exit 9", "status 9.\nboom"),
+        ("echo ==PROF== Connected to process 1; echo boom; exit 9", "status 9.\nboom"),
         ("exit 0", "no kernel launch"),
         ("sleep 60", "time limit of 0.5 s"),
     ],

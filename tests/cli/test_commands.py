@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -55,7 +56,7 @@ def test_every_export_has_a_summary_or_one_clear_refusal(warpdelta, exports):
             assert "nan" not in done.out.replace("%", " ").split(), path
             assert "<NA>" not in done.out, path
     assert "nvprof" in refused.pop("nvprof.gpu-trace.csv")
-    assert set(refused) <= {"nsys-csv.cuda_api_sum.csv"}
+    assert set(refused) == {"nsys-csv.cuda_api_sum.csv"}
 
 
 def test_the_demo_writes_its_report(warpdelta, tmp_path):
@@ -63,6 +64,7 @@ def test_the_demo_writes_its_report(warpdelta, tmp_path):
     assert done.status == 0
     assert "This is a recording" in done.out
     assert "cached_edges against cached_anchor: faster" in done.out
+    assert re.search(r"NVTX range, GPU time .*\nevent .* faster", done.out)
     assert "create_quintuplets" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 

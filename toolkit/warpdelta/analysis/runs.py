@@ -58,7 +58,10 @@ def _stack_timed_tables(profiles: Sequence[ProfileData]) -> dict[str, pd.DataFra
             calls = {c: table[c] + first_call for c in ("range_call", "parent") if c in table}
             stack.append(table.assign(run=number, **calls))
         first_call += 1 + max(run.range_calls["range_call"].dropna(), default=-1)
-    tables = {name: pd.concat(stack, ignore_index=True) for name, stack in parts.items()}
+    tables = {
+        name: pd.concat([part for part in stack if len(part)] or stack[:1], ignore_index=True)
+        for name, stack in parts.items()
+    }
     tables["launches"]["launch"] = tables["launches"].index
     return tables
 

@@ -76,4 +76,6 @@ def _why_no_report(finished: Finished) -> str:
         return PERMISSION_ADVICE
     if finished.status == 0:
         return "ncu saw no kernel launch that it was asked to profile."
-    return finished.failure("ncu or the program under it")
+    # ncu's progress lines name the process, and this text can end up in a report's notes.
+    output = re.sub(r"(?m)^==PROF==.*\n?", "", finished.output)
+    return finished._replace(output=output).failure("ncu or the program under it")

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
-from unittest import mock
 
 from warpdelta.capture.nvtx_injection import VARIABLE
 
@@ -69,5 +68,6 @@ def default_domain_rescued() -> Iterator[None]:
     }
     with ExitStack() as stack:
         for name, replacement in replacements.items():
-            stack.enter_context(mock.patch.object(nvtx.nvtx, name, replacement))
+            stack.callback(setattr, nvtx.nvtx, name, getattr(nvtx.nvtx, name))
+            setattr(nvtx.nvtx, name, replacement)
         yield

@@ -64,28 +64,21 @@ def _candidate_parts(comparison: ComparisonData, candidate: str) -> Iterator[Ren
         return table[table["candidate"] == candidate]
 
     total, output = (own(t).to_dict("records")[0] for t in (comparison.total, comparison.outputs))
-    yield plain(f"{candidate} against {comparison.baseline}: ", "bold") + plain(
-        total["verdict"], _STYLES.get(total["verdict"], "bold")
-    )
-    times = f"{format_time(total['before_ns'])} → {format_time(total['after_ns'])}"
-    yield plain(f"GPU time a {total['per']}: {times}. {total['reason']}")
+    title = plain(f"{candidate} against {comparison.baseline}", "bold")
+    if pd.isna(total["before_ns"]) and pd.isna(total["after_ns"]):
+        yield title
+        yield plain(total["reason"])
+    else:
+        yield title + ": " + plain(total["verdict"], _STYLES.get(total["verdict"], "bold"))
+        times = f"{format_time(total['before_ns'])} → {format_time(total['after_ns'])}"
+        yield plain(f"GPU time a {total['per']}: {times}. {total['reason']}")
     yield plain(output["text"], _STYLES.get(output["verdict"], ""))
     timing = own(comparison.timing).sort_values("change_ns", key=abs, ascending=False)
-    yield from _table(
-        ["kernel", "before", "after", "change", "95% interval", "verdict"],
-        timing,
-        (
-            [
-                row["name"],
-                format_time(row["before_ns"]),
-                format_time(row["after_ns"]),
-                format_change(row["ratio"]),
-                format_interval(row["ratio_low"], row["ratio_high"]),
-                row["verdict"],
-            ]
-            for row in _head(timing)
-        ),
-    )
+    yield from _verdict_table("kernel", timing, "name")
+    ranges = own(comparison.ranges)
+    clock = "gpu" if (ranges["clock"] == "gpu").any() else "host"
+    ranges = ranges[ranges["clock"] == clock].sort_values("before_ns", ascending=False)
+    yield from _verdict_table(f"NVTX range, {clock.replace('gpu', 'GPU')} time", ranges, "range")
     names = dict(zip(timing["kernel"], timing["name"], strict=True))
     yield from _resource_changes(own(comparison.resources), names)
     flags = own(comparison.flags).fillna(MISSING)
@@ -103,6 +96,24 @@ def _candidate_parts(comparison: ComparisonData, candidate: str) -> Iterator[Ren
             bullets.add_row("•", plain(row["text"]))
         yield bullets
         yield from _rest(findings)
+
+
+def _verdict_table(title: str, table: pd.DataFrame, name: str) -> Iterator[RenderableType]:
+    return _table(
+        [title, "before", "after", "change", "95% interval", "verdict"],
+        table,
+        (
+            [
+                row[name],
+                format_time(row["before_ns"]),
+                format_time(row["after_ns"]),
+                format_change(row["ratio"]),
+                format_interval(row["ratio_low"], row["ratio_high"]),
+                row["verdict"],
+            ]
+            for row in _head(table)
+        ),
+    )
 
 
 def _resource_changes(resources: pd.DataFrame, names: dict[str, str]) -> Iterator[RenderableType]:

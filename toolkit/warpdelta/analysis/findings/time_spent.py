@@ -2,16 +2,23 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from warpdelta.analysis.findings.evidence import MOST_KERNELS, Evidence, Finding, Rank
 from warpdelta.analysis.verdicts import SEPARATE_RUNS_FLOOR
 from warpdelta.model.units import format_change, format_list, format_time
 
 
 def cost_moved(evidence: Evidence) -> Iterator[Finding]:
-    gains, losses = evidence.with_verdict("faster"), evidence.with_verdict("slower")
+    timing = evidence.timing.set_index("kernel")
+    # Where a launch count changed, so did the work, and `work_differs` says so.
+    same_work = set(timing.index[np.isclose(timing["before_launches"], timing["after_launches"])])
+    gains, losses = (
+        [kernel for kernel in evidence.with_verdict(verdict) if kernel in same_work]
+        for verdict in ("faster", "slower")
+    )
     if not (gains and losses):
         return
-    timing = evidence.timing.set_index("kernel")
     change = timing["before_launches"] * (timing["after_ns"] - timing["before_ns"])
     saved, lost = -change[gains].sum(), change[losses].sum()
     gainers, losers = (format_list([evidence.names[k] for k in side]) for side in (gains, losses))
