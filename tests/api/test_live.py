@@ -144,6 +144,19 @@ def test_an_array_that_is_updated_starts_from_the_same_values(gpu):
     assert list(x) == [0, 1, 2, 3]
 
 
+def test_an_array_that_all_variants_return_is_checked_from_the_same_start(gpu):
+    y = np.zeros(4)
+
+    def verdicts(*edits):
+        variants = {
+            label: lambda call=call: (call(), y)[1] for label, call in in_place(gpu, *edits).items()
+        }
+        return list(wd.measure(variants, rounds=5).outputs["verdict"])
+
+    assert verdicts(lambda: y.fill(7), lambda: None, lambda: y.fill(7)) == ["differs", "same"]
+    assert verdicts(lambda: np.add(y, 1, out=y), lambda: np.add(1, y, out=y)) == ["same"]
+
+
 def test_each_variant_can_have_its_own_array(gpu):
     y, z = np.zeros(4), np.zeros(4)
     variants = in_place(gpu, lambda: y.fill(1), lambda: z.fill(2))

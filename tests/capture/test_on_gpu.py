@@ -66,6 +66,14 @@ def test_twice_the_work_takes_twice_the_time(spin):
     assert result.profiles["once"].meta["notes"] == []
 
 
+def test_a_variant_that_leaves_a_shared_array_alone_is_caught(cupy, spin):
+    y = spin()
+    variants = {"works": spin, "idles": lambda: (cupy.ones(4), y)[1], "works too": spin}
+    for outputs in (None, y):
+        result = wd.measure(variants, outputs=outputs, rounds=5)
+        assert list(result.outputs["verdict"]) == ["differs", "same"]
+
+
 def test_ranges_arrive_however_they_were_written(cupy, spin):
     nvtx = pytest.importorskip("nvtx")
 

@@ -39,6 +39,12 @@ def to_host(values: Mapping[str, Any]) -> Arrays:
     return {name: _to_numpy(value) for name, value in values.items()}
 
 
+def is_writable(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return bool(value.flags.writeable)
+    return type(value).__module__.partition(".")[0] in ("cupy", "torch", "numba")
+
+
 def overwrite(arrays: Mapping[str, Any], contents: Arrays) -> None:
     for name, array in arrays.items():
         if hasattr(array, "copy_to_device"):  # Numba

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from warpdelta.capture.arrays import Arrays, named_values, overwrite, to_host
+from warpdelta.capture.arrays import Arrays, is_writable, named_values, overwrite, to_host
 from warpdelta.capture.interleaving import Action, Caller
 from warpdelta.capture.records import Window
 from warpdelta.model.errors import InputError
@@ -21,16 +21,29 @@ def first_calls(call: Caller, variants: Mapping[str, Action], outputs: Any) -> d
     per_variant = isinstance(outputs, Mapping) and set(outputs) == set(variants)
     if outputs is not None and not callable(outputs) and not per_variant:
         return _in_shared_arrays(call, variants, _arrays(outputs))
-    calls = {}
+    calls, returned = {}, []
     for label, variant in variants.items():
         result, window = call(variant)
         if per_variant:
             result = _arrays(outputs[label])
         elif outputs is not None:
             result = outputs(result)
-        calls[label] = FirstCall(window, to_host(named_values(result)))
+        returned.append(named_values(result))
+        calls[label] = FirstCall(window, to_host(returned[-1]))
         call.tracer.synchronize()
+    # Variants that all hand back one array have written over each other, so check it again.
+    if len(variants) > 1 and (shared := _same_arrays(returned)):
+        for label, again in _in_shared_arrays(call, variants, shared).items():
+            calls[label].results.update(again.results)
     return calls
+
+
+def _same_arrays(results: list[dict[str, Any]]) -> dict[str, Any]:
+    return {
+        name: array
+        for name, array in results[0].items()
+        if is_writable(array) and all(other.get(name) is array for other in results)
+    }
 
 
 def _arrays(outputs: object) -> dict[str, Any]:
