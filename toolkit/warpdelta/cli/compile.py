@@ -8,8 +8,7 @@ import typer
 
 from warpdelta.api import compiling
 from warpdelta.cli.compare import BlockSizeTexts, block_sizes
-from warpdelta.cli.output import check_folder_of, say
-from warpdelta.model.errors import InputError
+from warpdelta.cli.output import check_profile_path, say
 from warpdelta.views.terminal import profile_summary
 
 
@@ -38,9 +37,7 @@ def compile(
 ) -> None:
     """Compile with no GPU, and show each kernel's registers, spills and occupancy."""
     if output:
-        check_folder_of(output)
-        if output.suffix != ".wdprof":
-            raise InputError(f"{output}: a saved profile's name ends in .wdprof.")
+        check_profile_path(output)
     profile = compiling.compile(
         source,
         defines=defines or (),

@@ -57,6 +57,12 @@ def check_report_paths(paths: list[Path]) -> None:
         check_folder_of(path)
 
 
+def check_profile_path(path: Path) -> None:
+    if path.suffix != ".wdprof":
+        raise InputError(f"{path}: a saved profile's name ends in .wdprof.")
+    check_folder_of(path)
+
+
 def check_folder_of(path: Path) -> None:
     if not path.parent.is_dir():
         raise InputError(f"{path}: the folder {path.parent} does not exist.")

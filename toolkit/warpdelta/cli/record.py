@@ -9,7 +9,7 @@ import typer
 
 from warpdelta.analysis.runs import merge_runs
 from warpdelta.capture.commands import Selection, Tool, default_tool, record_command, require_tool
-from warpdelta.cli.output import check_folder_of, complain, say
+from warpdelta.cli.output import check_profile_path, complain, say
 from warpdelta.model.errors import InputError, ToolError
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.model.saved import save_profile
@@ -49,9 +49,7 @@ def record(
     time_limit: Annotated[float, typer.Option(min=0, help="Seconds for each run.")] = 3600,
 ) -> None:
     """Record any program through nsys or ncu."""
-    if output.suffix != ".wdprof":
-        raise InputError(f"{output}: the name of a saved profile ends in .wdprof.")
-    check_folder_of(output)
+    check_profile_path(output)
     selection = Selection(kernel, skip, count)
     options = {"nsys": _split(nsys_options), "ncu": _split(ncu_options)}
     plan = _plan(tool, repeat, options)
