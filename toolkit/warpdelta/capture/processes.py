@@ -1,16 +1,14 @@
-"""Other programs, run with a time limit, and stopped whole however the wait ends."""
+"""The programs that a recording runs: their options, their output, and how they ended."""
 
 import os
-import signal
-import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from warpdelta.capture.nvtx_injection import environment_without_reservation
 from warpdelta.model.errors import ToolError
+from warpdelta.readers.child_process import run_child
 
 
 class Finished(NamedTuple):
@@ -40,26 +38,18 @@ def run_program(
     environment: Mapping[str, str] | None = None,
 ) -> Finished:
     """`environment` is added to this process's own."""
-    # A file, not a pipe: a child left behind could hold a pipe open for ever.
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         try:
-            process = subprocess.Popen(
+            status = run_child(
                 command,
-                cwd=folder,
-                env={**environment_without_reservation(), **(environment or {})},
-                stdin=subprocess.DEVNULL,
+                time_limit_s=time_limit_s,
+                folder=folder,
+                environment={**environment_without_reservation(), **(environment or {})},
                 stdout=log,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
+                stderr=log,
             )
         except OSError as error:
             raise ToolError(f"Cannot run {command[0]}: {error.strerror}.") from error
-        try:
-            status = process.wait(time_limit_s)
-        except subprocess.TimeoutExpired:
-            status = None
-        finally:
-            _stop(process)
         log.seek(0)
         return Finished(status, log.read(), time_limit_s)
 
@@ -68,11 +58,3 @@ def unless_given(defaults: Mapping[tuple[str, ...], object], options: Sequence[s
     """Each default, keyed by its option's spellings, that `options` does not set itself."""
     given = {option.partition("=")[0] for option in options}
     return [f"{names[0]}={value}" for names, value in defaults.items() if given.isdisjoint(names)]
-
-
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    if hasattr(os, "killpg"):
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-    process.kill()
-    process.wait()

@@ -4,14 +4,13 @@ import glob
 import os
 import re
 import shutil
-import signal
-import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from warpdelta.model.errors import ToolError
+from warpdelta.readers.child_process import run_child
 
 TIME_LIMIT_S = 1800
 
@@ -50,27 +49,22 @@ def run_tool(command: Sequence[str | Path], report: Path, output: Path, advice: 
     name = Path(command[0]).stem
     with output.open("wb") as printed, tempfile.TemporaryFile() as complaints:
         try:
-            process = subprocess.Popen(
+            status = run_child(
                 command,
-                stdin=subprocess.DEVNULL,
+                time_limit_s=TIME_LIMIT_S,
+                folder=output.parent,
+                environment=os.environ | {"LC_ALL": "C", "LANG": "C"},
                 stdout=printed,
                 stderr=complaints,
-                cwd=output.parent,
-                env=os.environ | {"LC_ALL": "C", "LANG": "C"},
-                start_new_session=True,
             )
         except OSError as error:
             raise ToolError(
                 f"{report}: {command[0]} could not be started ({error.strerror}). {advice}"
             ) from error
-        try:
-            status = process.wait(TIME_LIMIT_S)
-        except subprocess.TimeoutExpired:
+        if status is None:
             raise ToolError(
                 f"{report}: {name} did not finish reading it in {TIME_LIMIT_S} s. {advice}"
-            ) from None
-        finally:
-            _stop(process)
+            )
         if status != 0:
             complaints.seek(0)
             with output.open("rb") as start:
@@ -83,16 +77,6 @@ def run_tool(command: Sequence[str | Path], report: Path, output: Path, advice: 
 
 def _version(folder: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", folder)]
-
-
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    """Ends the launcher and the program behind it, if they still run."""
-    if process.poll() is None:
-        if sys.platform == "win32":
-            process.kill()
-        else:
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
 
 
 def _complaint(printed: bytes) -> str:
