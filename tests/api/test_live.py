@@ -182,7 +182,7 @@ def test_a_block_is_recorded_with_its_ranges_and_copies(gpu):
 
 def test_recording_a_callable_digests_its_result(gpu):
     first, second = (wd.record(kernel(gpu, 1e6, result=np.arange(n))) for n in (3, 4))
-    assert "4 entries against 3" in row(wd.compare(first, second).outputs)["text"]
+    assert "4 rows against 3" in row(wd.compare(first, second).outputs)["text"]
     assert wd.record(lambda: None).launches.empty
 
 

@@ -35,7 +35,7 @@ class Tolerance:
 
 
 def outputs_table(results: Mapping[str, Array]) -> pd.DataFrame:
-    """A profile's `outputs`. An entry is an element of a vector, or a row of a larger array."""
+    """A profile's `outputs`. The count is of rows, and a vector has one for each element."""
     rows = [
         (name, len(np.atleast_1d(array)), _ordered_digest(array), _unordered_digest(array))
         for name, array in results.items()

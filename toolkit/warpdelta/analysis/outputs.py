@@ -58,8 +58,12 @@ def _verdict(before: ProfileData, after: ProfileData) -> OutputVerdict:
     names = format_list(list(old), most=5)
     if before.outputs["count"].isna().any():
         return OutputVerdict("same", f"The results agree, according to {names}.")
-    values = int(before.outputs["count"].sum())
-    return OutputVerdict("same", f"The results are identical ({names}: {values:,} entries).")
+    rows = _rows(int(before.outputs["count"].sum()))
+    return OutputVerdict("same", f"The results are identical ({names}: {rows}).")
+
+
+def _rows(count: int) -> str:
+    return f"{count:,} row{'s' * (count != 1)}"
 
 
 def _by_name(outputs: pd.DataFrame) -> dict[str, dict[Any, Any]]:
@@ -82,7 +86,7 @@ def _mismatch(old: dict[Any, Any] | None, new: dict[Any, Any] | None) -> tuple[s
     if old["count"] is None or new["count"] is None:  # an outside check, of two other profiles
         return "not_checked", ""
     if old["count"] != new["count"]:
-        return "differs", f"has {new['count']:,} entries against {old['count']:,}"
+        return "differs", f"has {_rows(new['count'])} against {old['count']:,}"
     if old["unordered_digest"] == new["unordered_digest"]:
         return "differs", "has the same values in another order"
     return "differs", "has other values"
