@@ -11,6 +11,7 @@ class ScriptedGpu:
         self.clock = 1_700_000_000_000_000_001  # more digits than a float holds
         self.busy_until = 0
         self.records = Records()
+        self.discarded = 0
         self.tracer, self.conditions = self, Conditions()
 
     def now(self):
@@ -22,6 +23,14 @@ class ScriptedGpu:
 
     def collect(self):
         return self.records
+
+    @contextmanager
+    def discarding_work(self):
+        kernels, transfers = len(self.records.kernels), len(self.records.transfers)
+        yield
+        self.collect()
+        self.discarded += len(self.records.kernels) - kernels
+        del self.records.kernels[kernels:], self.records.transfers[transfers:]
 
     def finish(self):
         return self.records, {"device": "Scripted GPU", "arch": "sm_90", "timer": "cupti"}

@@ -10,6 +10,7 @@ import pytest
 
 import warpdelta as wd
 from builders import row
+from warpdelta.capture.cupti_tracer import tracing
 
 pytestmark = pytest.mark.gpu
 
@@ -54,6 +55,23 @@ def run_script(tmp_path, script, prefix=(), **environment):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def test_only_the_work_of_a_discarded_block_is_lost(spin):
+    with tracing() as tracer:
+        spin()
+        tracer.synchronize()
+        with tracer.discarding_work():
+            for _ in range(50):
+                spin(10)
+            tracer.synchronize()
+        spin()
+        tracer.synchronize()
+        records = tracer.collect()
+    first, last = (each for each in records.kernels if each.kernel == "spin")
+    assert last.duration_ns == pytest.approx(first.duration_ns, rel=0.5)
+    assert {first.correlation, last.correlation} <= records.api_calls.keys()
+    assert not records.dropped
 
 
 def test_twice_the_work_takes_twice_the_time(spin):

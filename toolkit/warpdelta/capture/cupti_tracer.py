@@ -68,6 +68,19 @@ class CuptiTracer:
         self._records.dropped += dropped.value
         return self._records
 
+    @contextmanager
+    def discarding_work(self) -> Iterator[None]:
+        # Reading a short launch's records takes longer than the launch. Ranges are still read,
+        # since one may end here that began before.
+        self.collect()
+        kinds = self._kinds
+        self._kinds = {number: name for number, name in kinds.items() if name == "MARKER"}
+        try:
+            yield
+            self.collect()
+        finally:
+            self._kinds = kinds
+
     def check_nvtx(self) -> None:
         """Note each library whose ranges would not arrive."""
         probed = send_probes()

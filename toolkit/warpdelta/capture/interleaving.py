@@ -73,9 +73,13 @@ class _Rounds:
         tracer = self._call.tracer
         if tracer.now() - self._collected_at >= COLLECT_EVERY_NS:
             tracer.collect()
-            self._collected_at, self._last_called = tracer.now(), None
+            self.note_pause()
         order = self._shuffler.sample(list(self._variants), len(self._variants))
         return {label: self._timed(label) for label in order}
+
+    def note_pause(self) -> None:
+        """Records were just read. The GPU stood idle, so no timed call should come next."""
+        self._collected_at, self._last_called = self._call.tracer.now(), None
 
     def _timed(self, label: str) -> Window:
         # What a call leaves in the caches slows the next one. After another variant, that cost
@@ -95,10 +99,12 @@ def interleave(
     """Each variant's calls after the warm-up, one a round, and what ended the measurement."""
     tracer = call.tracer
     one_round = _Rounds(call, variants)
-    started = tracer.now()
-    one_round()
-    while tracer.now() - started < WARM_UP_NS:
+    with tracer.discarding_work():
+        started = tracer.now()
         one_round()
+        while tracer.now() - started < WARM_UP_NS:
+            one_round()
+    one_round.note_pause()
     deadline = started + schedule.budget_s * 1e9
     windows: dict[str, list[Window]] = {label: [] for label in variants}
     done, next_look = 0, ROUNDS_BEFORE_FIRST_LOOK
@@ -115,4 +121,5 @@ def interleave(
             if schedule.narrow_enough([gpu_time_by_window(records, w) for w in windows.values()]):
                 return windows, "precision"
             next_look *= 2
+            one_round.note_pause()
     return windows, "rounds"

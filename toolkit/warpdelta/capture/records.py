@@ -1,5 +1,6 @@
 """What a tracer delivers: plain records, on one clock in nanoseconds."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -69,3 +70,6 @@ class Tracer(Protocol):
 
     def collect(self) -> Records:
         """Everything so far."""
+
+    def discarding_work(self) -> AbstractContextManager[None]:
+        """The launches and copies of this block, which ends with the GPU idle, are not kept."""
