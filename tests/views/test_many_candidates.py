@@ -16,7 +16,7 @@ from warpdelta.views import page
 @pytest.mark.parametrize("kind", SUMMARIES)
 def test_one_table_leads_and_only_the_best_valid_candidate_has_details(ladder, kind):
     text = summary_text(ladder, kind)
-    speed_up = r"1.11× \(?1.11\d?(× to |–)1.11\d?[×)] (▼ )?faster"
+    speed_up = r"1.11× \(?1.11(× to |–)1.12[×)] (▼ )?faster"
     assert re.search(rf"lost (✓ )?same 2(69|70).\d µs {speed_up} \+8.\d% slower", text)
     assert re.search(r"wrong (✗ )?differs .*? (✗ |⚠️ )?results differ -\d+.\d% in doubt", text)
     assert "The fastest candidate whose time is not in doubt is best." in text

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 _TIME_UNITS = ((1e9, "s"), (1e6, "ms"), (1e3, "µs"), (1.0, "ns"))
 _COUNT_UNITS = ((1e12, " T"), (1e9, " G"), (1e6, " M"), (1e3, " k"), (1.0, ""))
 MISSING = "–"
@@ -29,26 +31,38 @@ def format_count(count: float) -> str:
     return f"{count / size:.3g}{symbol}"
 
 
-def format_change(ratio: float, extra_decimals: int = 0) -> str:
+def format_change(ratio: float) -> str:
     """0.473 -> '-52.7%'; small changes get a second decimal."""
     if math.isnan(ratio):
         return MISSING
-    percent = 100 * (ratio - 1)
-    return f"{percent:+,.{(2 if abs(percent) < 2 else 1) + extra_decimals}f}%"
+    return f"{100 * (ratio - 1):+,.{_percent_decimals(ratio)}f}%"
 
 
 def format_interval(ratio_low: float, ratio_high: float) -> str:
-    """(0.47, 0.48) -> '-53.0% to -52.0%', with a decimal more where the ends would look equal."""
+    """(0.47, 0.48) -> '-53.0% to -52.0%', rounded outwards where the ends would look equal."""
     if math.isnan(ratio_low):
         return MISSING
-    extra = format_change(ratio_low) == format_change(ratio_high)
-    return f"{format_change(ratio_low, extra)} to {format_change(ratio_high, extra)}"
+    if format_change(ratio_low) == format_change(ratio_high):
+        decimals = 2 + _percent_decimals(ratio_low)
+        ratio_low, ratio_high = round_outwards(ratio_low, ratio_high, decimals)
+    return f"{format_change(ratio_low)} to {format_change(ratio_high)}"
+
+
+def round_outwards(low: float, high: float, decimals: int) -> tuple[float, float]:
+    """An interval that still holds its estimate, once that is rounded to as many decimals."""
+    steps = 10.0**decimals
+    down, up = np.floor(round(low * steps, 6)), np.ceil(round(high * steps, 6))
+    return down / steps, up / steps
 
 
 def format_list(items: Sequence[str], separator: str = ", ", most: int = 3) -> str:
     """The first few items, and how many more there are."""
     rest = len(items) - most
     return separator.join(items[:most]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def _percent_decimals(ratio: float) -> int:
+    return 2 if abs(100 * (ratio - 1)) < 2 else 1
 
 
 def _unit(value: float, units: tuple[tuple[float, str], ...]) -> tuple[float, str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from warpdelta.analysis.findings.validity import invalidates
-from warpdelta.model.units import MISSING, format_change
+from warpdelta.model.units import MISSING, format_change, round_outwards
 from warpdelta.views import summary
 from warpdelta.views.subject import Subject
 
@@ -41,8 +41,9 @@ class Step:
         if not total.ratio_low > 0:
             return MISSING
         ends = 1 / total.ratio_high, 1 / total.ratio_low
-        extra = _factor(ends[0]) == _factor(ends[1])
-        return " to ".join(_factor(end, extra) for end in ends)
+        if _factor(ends[0]) == _factor(ends[1]):
+            ends = round_outwards(*ends, _factor_decimals(ends[0]))
+        return " to ".join(map(_factor, ends))
 
     @property
     def change(self) -> str:
@@ -123,5 +124,9 @@ def doubts(subject: Subject) -> list[tuple[list[str], str]]:
     return [(owners[key], key[1]) for key in sorted(owners, key=lambda key: key[0])]
 
 
-def _factor(factor: float, extra_decimals: int = 0) -> str:
-    return f"{factor:,.{(1 if factor >= 10 else 2 if factor >= 0.1 else 3) + extra_decimals}f}×"
+def _factor(factor: float) -> str:
+    return f"{factor:,.{_factor_decimals(factor)}f}×"
+
+
+def _factor_decimals(factor: float) -> int:
+    return 1 if factor >= 10 else 2 if factor >= 0.1 else 3
