@@ -239,6 +239,16 @@ def test_no_line_is_blamed_where_all_changed_alike():
     assert "hot_line" not in set(found["kind"])
 
 
+@pytest.mark.parametrize("source", ["  }", "} else {"])
+def test_a_closing_brace_is_explained_where_it_is_the_hot_line(source):
+    before, after = lines(10, 2000, 6000), lines(10, 2000, 60)
+    for side in (before, after):
+        side["lines"][2]["source"] = source
+    text = row(findings({"tables": before}, {"tables": after}), kind="hot_line")["text"]
+    assert "k.cu:3" in text
+    assert ("closing brace" in text) == (source == "  }")
+
+
 def test_cost_has_not_moved_where_the_launch_counts_changed():
     found = findings({"fill": noisy(1e4, 30)}, {"k": FAST[:10], "fill": noisy(2e4, 10)})
     assert list(found["kind"]) == ["work_differs"]

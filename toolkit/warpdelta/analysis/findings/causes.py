@@ -15,6 +15,9 @@ from warpdelta.model.units import format_change, format_count
 # The least change worth a sentence, as a share of the kernel's warp-cycles or samples.
 NOTABLE_SHARE = 0.05
 NOTABLE_SHARE_IF_TIME_CHANGED = 0.01
+_CLOSING_BRACE = (
+    " A closing brace stands for what ends its block, such as a kernel's wait for its last stores."
+)
 
 
 def stalls_shifted(evidence: Evidence) -> Iterator[Finding]:
@@ -118,8 +121,9 @@ def _describe_line(lines: pd.DataFrame, verdict: str) -> str | None:
         else (line["file"], line["after_line"], line["source"])
     )
     quote = f" (`{textwrap.shorten(source, 70, placeholder=' …')}`)" if pd.notna(source) else ""
+    brace = _CLOSING_BRACE if pd.notna(source) and source.strip() == "}" else ""
     return (
         f"the clearest change is at {file}:{number}{quote}, from {line['before_share']:.1%} of "
         f"the samples to {line['after_share']:.1%} ({format_count(line['before_samples'])} → "
-        f"{format_count(line['after_samples'])} a launch)."
+        f"{format_count(line['after_samples'])} a launch).{brace}"
     )
