@@ -80,7 +80,7 @@ def _prose(sentence: str) -> Markup:
 
 def _breakable(name: str) -> Markup:
     """A long name wraps after an underscore rather than within a word."""
-    return Markup("_<wbr>").join(name.split("_") if len(name) > 16 else [name])
+    return Markup("_<wbr>").join(name.split("_") if len(name) > 12 else [name])
 
 
 def in_cell(body: Markup) -> str:

@@ -74,7 +74,7 @@ class Plot:
         from warpdelta.views.figure import Figure
 
         figure = Figure(self.spec())
-        caption = plot_text(self.caption.replace("`", ""), wrap=110)
+        caption = plot_text(self.caption.replace("`", ""), wrap=95)
         header = 44 + 16 * (caption.count("<br>") + 1)
         height = header + (figure.layout.height if self.data else 40)
         title = {"text": plot_text(self.title), "subtitle": {"text": caption}}
