@@ -2,6 +2,7 @@
 
 import re
 import sys
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -9,7 +10,7 @@ from playwright.sync_api import expect
 
 from lessons.shipped import FOLDER, LESSONS, NOTEBOOKS, tagged
 from warpdelta.cli.notebooks import notebooks
-from warpdelta.views.site import running
+from warpdelta.views import running
 from warpdelta.views.site.cells import cell_html
 
 PLOT = "application/vnd.plotly.v1+json"
@@ -24,9 +25,9 @@ def built(tmp_path_factory):
     """The site's folder, and the executed notebooks by name."""
     folder, executed, execute = tmp_path_factory.mktemp("course"), {}, running.execute
 
-    def keeping(notebook, path):
-        executed[path.stem] = notebook
-        execute(notebook, path)
+    def keeping(notebook, folder, name):
+        executed[Path(name).stem] = notebook
+        execute(notebook, folder, name)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("WARPDELTA_RECORDED", "1")
@@ -107,7 +108,7 @@ with showing_progress("Working"):
 print("done")
 """
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)])
-    running.execute(notebook, tmp_path / "slow.ipynb")
+    running.execute(notebook, tmp_path, "slow.ipynb")
     bar, *_, printed = outputs(notebook)
     assert "application/vnd.jupyter.widget-view+json" in bar.data
     assert printed.text == "done\n"

@@ -65,8 +65,8 @@ def _write_site(paths: list[Path], site: Path, no_solutions: bool) -> None:
         import ipykernel  # noqa: F401
         import nbformat
 
+        from warpdelta.views.running import execute
         from warpdelta.views.site.pages import site_files
-        from warpdelta.views.site.running import execute
     except ModuleNotFoundError as error:
         raise ToolError(
             f"--html needs {error.name}, which is not installed. Install warpdelta's lab extra."
@@ -84,7 +84,7 @@ def _write_site(paths: list[Path], site: Path, no_solutions: bool) -> None:
         if no_solutions:
             _drop_solutions(notebook)
         print(f"Running {path.name}", file=sys.stderr)
-        execute(notebook, path)
+        execute(notebook, path.parent, str(path))
         executed[path.name] = notebook
     for name, text in site_files(executed, site.parent).items():
         _write(site / name, text)

@@ -6,16 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
-from jupyter_client.kernelspec import KernelSpecManager
-from jupyter_client.manager import AsyncKernelManager
-from nbclient import NotebookClient
-from nbclient.exceptions import CellExecutionError
 
-from warpdelta.model.errors import ToolError
 from warpdelta.model.saved import save_profile
 from warpdelta.views import builds, rates, steps, summary
 from warpdelta.views.markdown_report import code, escaped, method_table
 from warpdelta.views.plot import CONFIG
+from warpdelta.views.running import execute
 from warpdelta.views.shareable import shareable_profiles
 from warpdelta.views.subject import Subject
 from warpdelta.views.text import without_home
@@ -68,19 +64,7 @@ def notebook_report(subject: Subject) -> str:
         for profile, file in zip(shareable_profiles(subject), files, strict=True):
             save_profile(profile, file)
         notebook = _new.new_notebook(cells=_cells(subject, files))
-        # With no folders to search, "python3" is this interpreter and not one of the user's.
-        kernel = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
-        client = NotebookClient(
-            notebook,
-            km=kernel,
-            timeout=None,
-            record_timing=False,
-            extra_arguments=["--log-level=ERROR"],
-        )
-        try:
-            client.execute(cwd=folder, cleanup_kc=True)
-        except CellExecutionError as error:
-            raise ToolError(f"The notebook did not run: {error.ename}: {error.evalue}") from error
+        execute(notebook, Path(folder), "The report")
     for cell in notebook.cells:
         if cell.cell_type == "code":  # warnings name files of this machine
             cell.outputs = [output for output in cell.outputs if output.output_type != "stream"]

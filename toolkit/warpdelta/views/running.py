@@ -1,4 +1,4 @@
-"""Executes a notebook for the site."""
+"""Executes a notebook with this Python, for the site and for reports."""
 
 import os
 import re
@@ -14,30 +14,36 @@ from nbclient.exceptions import CellExecutionError, DeadKernelError
 from warpdelta.model.errors import ToolError
 
 
-def execute(notebook: Any, path: Path) -> None:
-    """Fill in the outputs of the notebook that was read from `path`, in that file's folder."""
+def execute(notebook: Any, folder: Path, name: str) -> None:
+    """Fill in the notebook's outputs by running it in `folder`. Errors call it `name`."""
     with tempfile.TemporaryDirectory() as private:
         # Sockets in a private folder, where the system has them, are closed to other users.
         ipc = {"transport": "ipc", "ip": str(Path(private, "kernel"))}
-        _execute(notebook, path, ipc if os.name == "posix" else {})
+        _execute(notebook, folder, name, ipc if os.name == "posix" else {})
 
 
-def _execute(notebook: Any, path: Path, connection: dict[str, str]) -> None:
+def _execute(notebook: Any, folder: Path, name: str, connection: dict[str, str]) -> None:
     # With no folder to search, the kernel is this Python, whatever "python3" means to the user.
     manager = AsyncKernelManager(
         kernel_name="python3", kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **connection
     )
     # nbclient fails on a progress bar unless it may keep the widgets' state, so that goes after.
-    client = NotebookClient(notebook, manager, record_timing=False, shutdown_kernel="immediate")
+    client = NotebookClient(
+        notebook,
+        manager,
+        record_timing=False,
+        shutdown_kernel="immediate",
+        extra_arguments=["--log-level=ERROR"],
+    )
     environment = os.environ | {"PLOTLY_RENDERER": "plotly_mimetype"}
     try:
-        client.execute(cwd=str(path.parent), env=environment, cleanup_kc=True)
+        client.execute(cwd=str(folder), env=environment, cleanup_kc=True)
     except CellExecutionError as error:
         cause = re.sub(r"\x1b\[[\d;]*m", "", f"{error.ename}: {error.evalue}")
         number = next(n for n, cell in enumerate(notebook.cells, 1) if _failed(cell))
-        raise ToolError(f"{path}: cell {number} failed with {cause}") from error
+        raise ToolError(f"{name}: cell {number} failed with {cause}") from error
     except DeadKernelError as error:
-        raise ToolError(f"{path}: Python died while it ran this notebook.") from error
+        raise ToolError(f"{name}: Python died while it ran this notebook.") from error
     notebook.metadata.pop("widgets", None)
 
 
