@@ -10,9 +10,10 @@ import warpdelta as wd
 from seeding.host_streams import DeferringCupy
 from seeding.test_build import kernels_of, nvrtc_compile
 from warpdelta.seeding import Chain, layout, make_event, read_trackml
+from warpdelta.seeding.build import entry_source
 from warpdelta.seeding.examples.throughput import measure_throughput
 from warpdelta.seeding.streams.pipeline import Pipeline
-from warpdelta.seeding.streams.workspace import COLLECT_OPTIONS, collect_source
+from warpdelta.seeding.streams.workspace import COLLECT_OPTIONS
 
 VARIANT = "cached_edges"
 
@@ -218,7 +219,7 @@ def test_throughput_has_a_row_for_each_case_and_for_the_copies(cupy):
 
 
 def test_the_collecting_kernel_compiles_cleanly_for_a_gpu():
-    ptx, log = nvrtc_compile(collect_source(), COLLECT_OPTIONS, "sm_90")
+    ptx, log = nvrtc_compile(entry_source("collect.cu"), COLLECT_OPTIONS, "sm_90")
     assert list(kernels_of(ptx)) == ["collect_seeds"]
     assert "warning" not in log
 

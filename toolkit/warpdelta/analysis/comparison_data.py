@@ -9,6 +9,9 @@ import pandas as pd
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.model.schema import FLAG, INT, REAL, TEXT, Columns, conform
 
+# How a finding starts that informs, and holds nothing against the candidate.
+NOTE = "Note:"
+
 _VERDICT: Columns = {
     "before_ns": REAL,
     "after_ns": REAL,

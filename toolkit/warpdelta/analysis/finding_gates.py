@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import pandas as pd
 
-from warpdelta.analysis.comparison_data import ComparisonData
+from warpdelta.analysis.comparison_data import NOTE, ComparisonData
 from warpdelta.analysis.gates import Gate
 from warpdelta.analysis.resources import paired_resources
 from warpdelta.model.errors import InputError
@@ -61,7 +61,7 @@ def findings_gate(comparison: ComparisonData, kinds: Sequence[str]) -> Gate:
     gate = Gate()
     for row in comparison.findings.to_dict("records"):
         text = f"{row['candidate']}: {row['kind']}: {row['text']}"
-        is_note = pd.isna(row["kernel"]) and row["text"].startswith("Note:")
+        is_note = pd.isna(row["kernel"]) and row["text"].startswith(NOTE)
         if row["kind"] in kinds and not is_note:
             gate.failures.append(text)
         elif row["kind"] in (*kinds, "not_comparable"):

@@ -21,15 +21,26 @@ def options(variant: str, detector: str = "built_in") -> tuple[str, ...]:
     return ("--std=c++17", "--fmad=false", "-lineinfo", *own)
 
 
-def entry_source() -> str:
-    """One line that includes the kernels by path, so that a profiler can show their source.
+def entry_source(file: str = "chain.cu") -> str:
+    """One line that includes a kernel file by path, so that a profiler can show its source.
 
     CuPy's disk cache looks at this line alone. The digest makes it notice an edit to the files.
     """
     digest = hashlib.sha256()
     for path in sorted(KERNELS.rglob("*.cu*")):
         digest.update(path.read_bytes())
-    return f'#include "{(KERNELS / "chain.cu").as_posix()}"  // {digest.hexdigest()}\n'
+    return f'#include "{(KERNELS / file).as_posix()}"  // {digest.hexdigest()}\n'
+
+
+def compile_variant(variant: str, arch: str) -> wd.Profile:
+    """What the compiler makes of a variant when CuPy builds it. This needs no GPU."""
+    return wd.compile(
+        KERNELS / "chain.cu",
+        options=[*options(variant), *ADDED_BY_CUPY],
+        arch=arch,
+        threads_per_block={launch.kernel: launch.threads for launch in launches(variant)},
+        label=variant,
+    )
 
 
 def source_hash(variant: str) -> str:

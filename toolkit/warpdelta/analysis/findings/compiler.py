@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from warpdelta.analysis.columns import reals, records
+from warpdelta.analysis.comparison_data import NOTE
 from warpdelta.analysis.findings.evidence import Evidence, Finding, Rank
 from warpdelta.analysis.flags import is_debug, paired_flags
 from warpdelta.model.flags import spell_flag
@@ -76,7 +77,7 @@ def debug_build(evidence: Evidence) -> Iterator[Finding]:
             "debug_build", Rank.INVALIDATES, text + change * (total["verdict"] == "slower")
         )
     if removed := _debug_code(evidence, gained=False):
-        text = f"Note: the baseline has debug code that the candidate lacks: {removed}."
+        text = f"{NOTE} the baseline has debug code that the candidate lacks: {removed}."
         text += _ptx_growth(evidence.before, evidence.after)
         yield Finding("debug_build", Rank.QUALIFIES, text + change * (total["verdict"] == "faster"))
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from warpdelta.analysis.comparison_data import NOTE
 from warpdelta.analysis.counters import advised_settings, compare_counters
 from warpdelta.analysis.findings.evidence import Evidence, Finding, Rank
 from warpdelta.model.units import format_change, format_list, format_time
@@ -28,7 +29,7 @@ def counter(evidence: Evidence) -> Iterator[Finding]:
             if turned and fired["after"].sum() < fired["before"].sum():
                 # A note, so that a gate on this kind does not fail the change that cured it.
                 text = (
-                    f"Note: the candidate follows the baseline's advice, with {setting} "
+                    f"{NOTE} the candidate follows the baseline's advice, with {setting} "
                     f"{old_value} → {value}: {_changes(fired)}. {_gain(evidence)}"
                 )
                 yield Finding("counter", Rank.QUALIFIES, text.rstrip())

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from warpdelta.analysis.columns import rows_of
+from warpdelta.analysis.comparison_data import NOTE
 from warpdelta.analysis.findings.evidence import Evidence, Finding, Rank
 from warpdelta.analysis.outputs import is_serialised_check
 from warpdelta.analysis.stalls import stall_families
@@ -14,14 +15,13 @@ from warpdelta.model.occupancy import hardware
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.model.units import format_list
 
-_NOTE = "Note:"
 _STALLS_UNLIKE = "Stalls were measured in different ways"
 
 
 def invalidates(kind: str, text: str) -> bool:
     """Whether a row of `findings` says that the timing may mean nothing."""
     kinds = (output_differs.__name__, work_differs.__name__, not_comparable.__name__)
-    return kind in kinds and not text.startswith((_NOTE, _STALLS_UNLIKE))
+    return kind in kinds and not text.startswith((NOTE, _STALLS_UNLIKE))
 
 
 def output_differs(evidence: Evidence) -> Iterator[Finding]:
@@ -82,7 +82,7 @@ def work_differs(evidence: Evidence) -> Iterator[Finding]:
     if not differences:
         return
     if evidence.output.verdict in ("same", "within_tolerance"):
-        text = f"{_NOTE} the results agree, but the work is arranged differently: {differences}."
+        text = f"{NOTE} the results agree, but the work is arranged differently: {differences}."
         yield Finding("work_differs", Rank.NOTE, text)
         return
     meaning = (

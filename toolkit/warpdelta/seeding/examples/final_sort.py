@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warpdelta.seeding.build import KERNELS
+from warpdelta.seeding.build import KERNELS, entry_source
 from warpdelta.seeding.events import Event
 
 SOURCE = KERNELS / "final_sort.cu"
@@ -35,9 +35,7 @@ class FinalSort:
         import cupy
 
         self._cupy = cupy
-        # CuPy's disk cache sees this line alone, so it carries the file's hash.
-        code = f'#include "{SOURCE.as_posix()}"  // {source_hash()}\n'
-        module = cupy.RawModule(code=code, options=OPTIONS)
+        module = cupy.RawModule(code=entry_source(SOURCE.name), options=OPTIONS)
         self._select_tracks = module.get_function("select_tracks")
         self._sort_tracks = module.get_function("sort_tracks")
         self._quintuplets = quintuplets

@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import warpdelta as wd
 from warpdelta.seeding import build
-from warpdelta.seeding.launches import launches
 from warpdelta.seeding.variants import REGRESSIONS
 
 
@@ -12,14 +11,5 @@ def compile_regression(name: str) -> dict[str, wd.Profile]:
     """The baseline and the candidate of one example, compiled as CuPy does it on an H100."""
     variants = REGRESSIONS[name]
     with ThreadPoolExecutor() as pool:
-        return dict(zip(variants, pool.map(_compile, variants), strict=True))
-
-
-def _compile(variant: str) -> wd.Profile:
-    return wd.compile(
-        build.KERNELS / "chain.cu",
-        options=[*build.options(variant), *build.ADDED_BY_CUPY],
-        arch="sm_90",
-        threads_per_block={launch.kernel: launch.threads for launch in launches()},
-        label=variant,
-    )
+        built = pool.map(lambda variant: build.compile_variant(variant, "sm_90"), variants)
+        return dict(zip(variants, built, strict=True))

@@ -216,7 +216,4 @@ def _again(recording: wd.Comparison, stalls: bool, compiled: bool, rounds: int) 
         return wd.compare(*map(wd.load, profiles, built))
 
 
-@cache
-def _compiled(variant: str, arch: str) -> wd.Profile:
-    options = [*build.options(variant), *build.ADDED_BY_CUPY]
-    return wd.compile(build.KERNELS / "chain.cu", options=options, arch=arch, label=variant)
+_compiled = cache(build.compile_variant)

@@ -22,11 +22,6 @@ TO_DEVICE, TO_HOST = 1, 2  # cudaMemcpyKind
 COLLECT_OPTIONS = ("--std=c++17", "-lineinfo")
 
 
-def collect_source() -> str:
-    # The chain's entry source is there for its digest, which covers every kernel file.
-    return f'#include "{(build.KERNELS / "collect.cu").as_posix()}"  // {build.entry_source()}'
-
-
 @dataclass
 class Settings:
     streams: int
@@ -124,7 +119,7 @@ class Workspace:
     def __init__(self, cupy: Any, variant: str, detector: str, settings: Settings) -> None:
         self._cupy, self.detector, self.settings = cupy, detector, settings
         self._program = Program(cupy, variant, detector)
-        module = cupy.RawModule(code=collect_source(), options=COLLECT_OPTIONS)
+        module = cupy.RawModule(code=build.entry_source("collect.cu"), options=COLLECT_OPTIONS)
         self._collect = module.get_function("collect_seeds")
         self._hit_capacity = 1
         self.lanes: list[Lane] = []
