@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from types import SimpleNamespace
 from typing import Any
 
 from warpdelta.capture import device
@@ -92,24 +93,26 @@ class CuptiTracer:
         # CUPTI calls this from C, where an exception would vanish with the records.
         try:
             for activity in activities:
-                self._keep(activity, self._kinds.get(activity.kind))
+                kind = self._kinds.get(activity.kind)
+                if kind == "MARKER":
+                    self._keep_marker(activity)
+                elif kind:
+                    self._keep_work(activity, kind)
         except Exception as error:
             self._failure = error
 
-    def _keep(self, record: Any, kind: str | None) -> None:
-        records = self._records
+    def _keep_work(self, activity: Any, kind: str) -> None:
+        records, record = self._records, _numbers_of(activity)
         if kind in _APIS:
             call = ApiCall(record.thread_id, self._ns(record.start), self._ns(record.end))
             records.api_calls[record.correlation_id] = call
-        elif kind == "MARKER":
-            self._keep_marker(record)
-        elif kind and not 0 < record.start <= record.end:
+        elif not 0 < record.start <= record.end:
             records.dropped += 1  # CUPTI had no room on the device for its timestamps
         elif kind == "CONCURRENT_KERNEL":
             records.kernels.append(
                 Kernel(
                     *self._where_and_when(record),
-                    kernel=sys.intern(record.name),
+                    kernel=sys.intern(activity.name),
                     grid=(record.grid_x, record.grid_y, record.grid_z),
                     block=(record.block_x, record.block_y, record.block_z),
                     registers=record.registers_per_thread,
@@ -122,7 +125,7 @@ class CuptiTracer:
             records.transfers.append(
                 Transfer(*self._where_and_when(record), "memset", record.bytes)
             )
-        elif kind:
+        else:
             direction = self._cupti.ActivityMemcpyKind(record.copy_kind).name
             name = _COPY_KINDS.get(direction, "device_to_device")
             records.transfers.append(Transfer(*self._where_and_when(record), name, record.bytes))
@@ -143,6 +146,15 @@ class CuptiTracer:
 
     def _ns(self, timestamp: int) -> int:
         return round(int(timestamp - self._origin) * self._ns_per_tick)
+
+
+def _numbers_of(activity: Any) -> Any:
+    """A record's fields, from the array that holds them in the pinned versions of cupti-python.
+
+    One of its own properties costs as much as all of these, and a kernel needs twenty.
+    """
+    data = activity._data
+    return SimpleNamespace(**dict(zip(data.dtype.names, data.item(), strict=True)))
 
 
 def _ns_per_tick(cupti: Any) -> float:
