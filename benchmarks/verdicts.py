@@ -114,7 +114,10 @@ def main():
     report("identical kernels differ in at most 1 of 100", dict(verdicts), alarms <= 1)
 
     ratios = [row["ratio"] for row in planted]
-    print(f"Our ratio: {statistics.fmean(ratios):.4f} ± {statistics.stdev(ratios):.5f}")
+    print(
+        f"Our ratio: {statistics.fmean(ratios):.4f} ± {statistics.stdev(ratios):.5f}, "
+        f"from {min(ratios):.4f} to {max(ratios):.4f}"
+    )
     compare_spreads(statistics.stdev(ratios), before, after)
     if find_spec("nsight"):
         command = [sys.executable, __file__, str(steps), str(more_steps)]

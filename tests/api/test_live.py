@@ -104,6 +104,13 @@ def test_it_stops_on_the_interval_or_the_budget_and_not_on_significance(gpu):
     assert stop(0.1, budget_s=0) == ("budget", 5)
 
 
+def test_short_calls_are_timed_for_40_ms_however_narrow_the_interval(gpu):
+    result = wd.measure({"a": kernel(gpu, 7000, 0), "b": kernel(gpu, 7070, 0)})
+    profile = result.profiles["a"]
+    assert profile.meta["parameters"]["stopped_by"] == "precision"
+    assert profile.launches["start_ns"].max() == pytest.approx(40e6, rel=0.01)
+
+
 @pytest.mark.parametrize(
     ("results", "options", "verdict"),
     [

@@ -25,6 +25,8 @@ COLLECT_EVERY_NS = 100_000_000
 FEWEST_ROUNDS = 5
 # An interval from fewer rounds is too often narrow by chance.
 ROUNDS_BEFORE_FIRST_LOOK = 30
+# Short calls get more rounds than that: they cost little, and average out the timer's steps.
+TIME_BEFORE_FIRST_LOOK_NS = 40_000_000
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,7 @@ def interleave(
     one_round.note_pause()
     deadline = started + schedule.budget_s * 1e9
     windows: dict[str, list[Window]] = {label: [] for label in variants}
+    earliest_look = tracer.now() + TIME_BEFORE_FIRST_LOOK_NS
     done, next_look = 0, ROUNDS_BEFORE_FIRST_LOOK
     while done != schedule.rounds:
         for label, window in one_round().items():
@@ -116,10 +119,10 @@ def interleave(
             continue
         if tracer.now() >= deadline:
             return windows, "budget"
-        if done == next_look:
+        if done >= next_look and tracer.now() >= earliest_look:
             records = tracer.collect()
             if schedule.narrow_enough([gpu_time_by_window(records, w) for w in windows.values()]):
                 return windows, "precision"
-            next_look *= 2
+            next_look = 2 * done
             one_round.note_pause()
     return windows, "rounds"
