@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import warpdelta as wd
 from builders import profile
 from views.made import made_profile
 from views.reading import SUMMARIES, summary_text
+from warpdelta.analysis.digests import Tolerance, checked_outputs, outputs_table
 
 pytestmark = pytest.mark.parametrize("kind", SUMMARIES)
 
@@ -26,6 +28,19 @@ def test_a_check_without_times_leads_with_its_result(kind):
     assert text.index("The work differs") < text.index("Neither side has kernel times")
     assert "in doubt" not in text
     assert "differ" not in summary_text(wd.example("stale_count/repaired"), kind)
+
+
+def test_a_difference_within_the_tolerance_is_said_once_and_before_the_kernels(kind):
+    exact, near = {"y": np.ones(3)}, {"y": np.ones(3) + 1e-7}
+    checked = checked_outputs(near, exact, "a", Tolerance(rtol=1e-6))
+    result = wd.compare(
+        replace(profile("a", scale=[1000] * 9), outputs=outputs_table(exact)),
+        replace(profile("b", scale=[500] * 9), outputs=checked),
+    )
+    text = summary_text(result, kind)
+    assert text.count("differ within the tolerance") == 1
+    assert text.index("differ within the tolerance") < text.index("scale")
+    assert "output_within_tolerance" in set(result.findings["kind"])
 
 
 def test_skipped_work_comes_first_where_results_were_not_checked(kind):

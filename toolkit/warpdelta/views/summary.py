@@ -101,7 +101,8 @@ def findings(subject: Subject, candidate: str) -> list[Finding]:
     return [
         Finding(text, None if pd.isna(kernel) else kernel, kind, kind in warnings)
         for text, kernel, kind in rows.itertuples(index=False)
-        if subject.source or kind != "hot_line"
+        if (subject.source or kind != "hot_line")
+        and kind != "output_within_tolerance"  # the headline says it, in the same words
     ]
 
 

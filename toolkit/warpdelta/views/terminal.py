@@ -160,7 +160,7 @@ def _candidate_parts(
     yield from _stall_changes(own(comparison.stalls), names)
     yield from _application_parts(subject, candidate)
     findings = own(comparison.findings)
-    findings = findings[~findings["text"].isin(head.objections)]
+    findings = findings[~findings["text"].isin([*head.objections, head.outputs_text])]
     if len(findings):
         yield Text()
         yield _bullets(row["text"] for row in _head(findings))
