@@ -159,11 +159,10 @@ def _candidate_parts(
     )
     yield from _stall_changes(own(comparison.stalls), names)
     yield from _application_parts(subject, candidate)
-    findings = own(comparison.findings)
-    findings = findings[~findings["text"].isin([*head.objections, head.outputs_text])]
-    if len(findings):
+    findings = [f for f in summary.findings(subject, candidate) if f.text not in head.objections]
+    if findings:
         yield Text()
-        yield _bullets(row["text"] for row in _head(findings))
+        yield _bullets(found.text for found in findings[:MOST_ROWS])
         yield from _rest(findings)
 
 
