@@ -6,7 +6,7 @@ import pandas as pd
 
 from warpdelta.analysis.columns import records
 from warpdelta.model.profile_data import ProfileData
-from warpdelta.model.units import format_list
+from warpdelta.model.units import counted, format_list
 
 
 class OutputVerdict(NamedTuple):
@@ -58,12 +58,8 @@ def _verdict(before: ProfileData, after: ProfileData) -> OutputVerdict:
     names = format_list(list(old), most=5)
     if before.outputs["count"].isna().any():
         return OutputVerdict("same", f"The results agree, according to {names}.")
-    rows = _rows(int(before.outputs["count"].sum()))
+    rows = counted(int(before.outputs["count"].sum()), "row")
     return OutputVerdict("same", f"The results are identical ({names}: {rows}).")
-
-
-def _rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"
 
 
 def _by_name(outputs: pd.DataFrame) -> dict[str, dict[Any, Any]]:
@@ -86,7 +82,7 @@ def _mismatch(old: dict[Any, Any] | None, new: dict[Any, Any] | None) -> tuple[s
     if old["count"] is None or new["count"] is None:  # an outside check, of two other profiles
         return "not_checked", ""
     if old["count"] != new["count"]:
-        return "differs", f"has {_rows(new['count'])} against {old['count']:,}"
+        return "differs", f"has {counted(new['count'], 'row')} against {old['count']:,}"
     if old["unordered_digest"] == new["unordered_digest"]:
         return "differs", "has the same values in another order"
     return "differs", "has other values"

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from warpdelta.model.units import counted
+
 
 class RowDifference(NamedTuple):
     missing: int
@@ -18,10 +20,8 @@ class RowDifference(NamedTuple):
         return 0 < (self.missing + self.extra) / self.baseline_rows <= share
 
     def __str__(self) -> str:
-        rows = "row" if self.missing == 1 else "rows"
-        text = (
-            f"{self.missing:,} {rows} missing and {self.extra:,} extra, of {self.baseline_rows:,}"
-        )
+        missing = counted(self.missing, "row")
+        text = f"{missing} missing and {self.extra:,} extra, of {self.baseline_rows:,}"
         return text if self.in_order else f"{text}, and the others in another order"
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from warpdelta.analysis.estimates import Estimate
 from warpdelta.analysis.statistics import Ratio
-from warpdelta.model.units import format_change, format_interval
+from warpdelta.model.units import counted, format_change, format_interval
 
 SIGNIFICANCE = 0.001
 INTERLEAVED_FLOOR = 0.003
@@ -90,7 +90,7 @@ def _describe(estimate: Estimate) -> str:
     if before != after:
         basis = f"{before:,} and {after:,} {noun}s"
     else:
-        basis = f"{before:,} {noun}{'s' * (before != 1)}{' a side' * (estimate.basis != 'rounds')}"
+        basis = counted(before, noun) + " a side" * (estimate.basis != "rounds")
     low, high = estimate.ratio.interval()
     interval = "" if math.isnan(low) else f" (95%: {format_interval(low, high)})"
     return f"{format_change(estimate.ratio.value)}{interval} over {basis}"

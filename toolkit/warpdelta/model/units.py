@@ -55,6 +55,11 @@ def round_outwards(low: float, high: float, decimals: int) -> tuple[float, float
     return down / steps, up / steps
 
 
+def counted(count: int, noun: str) -> str:
+    """(2, 'launch') -> '2 launches'."""
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}"
+
+
 def format_list(items: Sequence[str], separator: str = ", ", most: int = 3) -> str:
     """The first few items, and how many more there are."""
     rest = len(items) - most

@@ -10,10 +10,10 @@ import pandas as pd
 from warpdelta.analysis.resources import paired_resources
 from warpdelta.model.flags import Flag, spell_flag
 from warpdelta.model.occupancy import MAX_REGISTERS, explained_occupancy, staircase
-from warpdelta.model.units import MISSING
+from warpdelta.model.units import MISSING, counted
 from warpdelta.views.plot import Plot, Spec, hover, margin, value_axis
 from warpdelta.views.subject import Subject
-from warpdelta.views.text import counted, plot_text
+from warpdelta.views.text import plot_text
 
 NO_RESOURCES = (
     "There is no compiler output. Get it with `wd.compile`, or load a cubin, a library or the log "

@@ -6,11 +6,11 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
-from warpdelta.model.units import format_time, time_unit
+from warpdelta.model.units import counted, format_time, time_unit
 from warpdelta.views import missing
 from warpdelta.views.plot import Plot, Spec, log_scale, numbers, tint, value_axis
 from warpdelta.views.subject import Subject
-from warpdelta.views.text import counted, plot_text
+from warpdelta.views.text import plot_text
 
 MOST_POINTS = 1500  # of all variants together: each is an element that the browser must draw
 _KEPT = 20  # of the first, the fastest and the slowest launches, whatever else is thinned

@@ -4,11 +4,11 @@ import math
 import re
 from collections.abc import Iterator
 
-from warpdelta.model.units import MISSING, format_change, format_interval, format_time
+from warpdelta.model.units import MISSING, counted, format_change, format_interval, format_time
 from warpdelta.views import builds, counters, steps, summary
 from warpdelta.views.rates import rates_sentence
 from warpdelta.views.subject import Subject
-from warpdelta.views.text import counted, format_share, split_quote, without_home
+from warpdelta.views.text import format_share, split_quote, without_home
 
 # Shared among the candidates, so that the comment stays short however many there are.
 MOST_KERNELS = 24

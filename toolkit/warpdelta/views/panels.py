@@ -65,7 +65,7 @@ def _environment() -> jinja2.Environment:
         "sass_text": sass_text,
         "sass_rows": sass_rows,
         "breakable": _breakable,
-        "counted": text.counted,
+        "counted": units.counted,
         "prose": _prose,
     }
     environment.tests["known"] = pd.notna

@@ -10,7 +10,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from warpdelta.model.errors import InputError
-from warpdelta.model.units import format_time, time_unit
+from warpdelta.model.units import counted, format_time, time_unit
 from warpdelta.views import missing, steps
 from warpdelta.views.plot import (
     FASTER,
@@ -26,7 +26,7 @@ from warpdelta.views.plot import (
     value_axis,
 )
 from warpdelta.views.subject import Subject
-from warpdelta.views.text import clipped, counted, format_share, plot_text
+from warpdelta.views.text import clipped, format_share, plot_text
 
 Groups: TypeAlias = Mapping[str, str | Sequence[str]]
 

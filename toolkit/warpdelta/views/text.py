@@ -109,8 +109,3 @@ def format_value(value: float) -> str:
     if not math.isfinite(value):
         return MISSING
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-
-
-def counted(count: int, noun: str) -> str:
-    """(2, 'launch') -> '2 launches'."""
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from warpdelta.model.units import format_time, time_unit
+from warpdelta.model.units import counted, format_time, time_unit
 from warpdelta.views import missing
 from warpdelta.views.plot import (
     FASTER,
@@ -21,7 +21,7 @@ from warpdelta.views.plot import (
     value_axis,
 )
 from warpdelta.views.subject import NAME_WIDTH, Subject
-from warpdelta.views.text import clipped, counted, format_share, signed_time
+from warpdelta.views.text import clipped, format_share, signed_time
 
 
 def waterfall_plot(subject: Subject, candidate: str) -> Plot:
