@@ -4,9 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from warpdelta.model.errors import InputError
-from warpdelta.model.names import demangle, match_kernels, match_key, short_names, suggest_pairs
+from warpdelta.model.names import demangle, match_kernels, short_names, suggest_pairs
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.model.renaming import rename_kernels
+from warpdelta.model.signatures import parse_signature, spell
 
 SPELLINGS = [
     [
@@ -29,6 +30,10 @@ SPELLINGS = [
     ],
     ["copy[v1,cw51cX](long long)", "copy[abi:v1][abi:cw51cX](long long)"],
 ]
+
+
+def match_key(kernel):
+    return spell(parse_signature(kernel).tokens())
 
 
 @pytest.mark.parametrize("spellings", SPELLINGS, ids=lambda names: names[1])

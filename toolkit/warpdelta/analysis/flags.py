@@ -19,7 +19,7 @@ _DEBUG_IS_OFF = re.compile(
 
 
 def compare_flags(before: ProfileData, after: ProfileData) -> pd.DataFrame:
-    """A row for each way in which a flag differs. None where a side's flags are unknown."""
+    """A row for each way in which a flag differs. No rows where a side's flags are unknown."""
     files = defaultdict(list)
     for file, old, new in paired_flags(before, after):
         for kind, name in sorted({flag[:2] for flag in old ^ new}):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from warpdelta.analysis.comparison_data import ComparisonData
 from warpdelta.model.errors import ToolError
-from warpdelta.model.files import written_whole
+from warpdelta.model.files import write_text_whole
 from warpdelta.model.profile_data import ProfileData
 
 if TYPE_CHECKING:
@@ -220,6 +220,5 @@ def _needs_lab(what: str) -> Iterator[None]:
 
 def _written(text: str, path: _Path | None) -> str:
     if path is not None:
-        with written_whole(path) as file:
-            file.write(text.encode("utf-8", "replace"))
+        write_text_whole(path, text)
     return text

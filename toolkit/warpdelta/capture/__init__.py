@@ -1,1 +1,1 @@
-"""Live recording through CUPTI, NVTX and Nsight Compute."""
+"""CUPTI, NVTX, ncu, nsys, the compiler, git and application counters."""

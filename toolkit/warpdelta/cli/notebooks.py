@@ -10,7 +10,7 @@ import typer
 from warpdelta.api.examples import data_folder
 from warpdelta.cli.output import say
 from warpdelta.model.errors import InputError, ToolError
-from warpdelta.model.files import written_whole
+from warpdelta.model.files import write_text_whole
 
 
 def notebooks(
@@ -51,7 +51,7 @@ def _copy(source: Path, target: Path, no_solutions: bool) -> bool:
             return False
     except OSError as error:
         raise InputError(f"{target}: cannot be read ({error.strerror}).") from error
-    _write(target, unsolved if no_solutions else original)
+    write_text_whole(target, unsolved if no_solutions else original)
     return True
 
 
@@ -87,7 +87,7 @@ def _write_site(paths: list[Path], site: Path, no_solutions: bool) -> None:
         execute(notebook, path.parent, str(path))
         executed[path.name] = notebook
     for name, text in site_files(executed, site.parent).items():
-        _write(site / name, text)
+        write_text_whole(site / name, text)
     say(f"Wrote {site / 'index.html'}")
 
 
@@ -96,8 +96,3 @@ def _make_folder(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{folder}: cannot be made a folder ({error.strerror}).") from error
-
-
-def _write(path: Path, text: str) -> None:
-    with written_whole(path) as file:
-        file.write(text.encode("utf-8", "replace"))

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from warpdelta.api.profile import load
+from warpdelta.cli.compare import AsJson
 from warpdelta.cli.output import say, say_json
 from warpdelta.views.terminal import profile_summary
 
@@ -20,7 +21,7 @@ def show(
     files: Annotated[
         list[Path], typer.Argument(help="A saved profile, exports of one run, or their folder.")
     ],
-    as_json: Annotated[bool, typer.Option("--json", help="Print the tables as JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Summarise one run."""
     profile = load(*files)

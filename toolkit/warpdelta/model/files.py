@@ -28,3 +28,8 @@ def written_whole(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def write_text_whole(path: str | os.PathLike[str], text: str) -> None:
+    with written_whole(path) as file:
+        file.write(text.encode("utf-8", "replace"))

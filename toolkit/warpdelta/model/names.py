@@ -15,7 +15,7 @@ from warpdelta.model.signatures import (
     without_namespaces,
 )
 
-__all__ = ["demangle", "match_kernels", "match_key", "short_names", "suggest_pairs"]
+__all__ = ["demangle", "match_kernels", "short_names", "suggest_pairs"]
 
 _LONGEST_NAME = 72
 _STEM_OF_LONG_NAME = 32
@@ -23,14 +23,6 @@ _STEM_OF_LONG_NAME = 32
 _MOST_PAIRS = 10_000
 _ALIKE = 0.75
 _CLEAR_LEAD = 0.05
-
-
-def match_key(kernel: str) -> str:
-    """Equal for the spellings that different tools give one kernel.
-
-    Namespaces count, so a name from which ncu dropped some needs `match_kernels`.
-    """
-    return spell(parse_signature(kernel).tokens())
 
 
 def match_kernels(ours: Sequence[str], theirs: Sequence[str]) -> dict[str, str]:

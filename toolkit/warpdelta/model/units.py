@@ -1,4 +1,4 @@
-"""Numbers as people read them."""
+"""Numbers and lists as people read them."""
 
 import math
 from collections.abc import Sequence
@@ -58,6 +58,10 @@ def round_outwards(low: float, high: float, decimals: int) -> tuple[float, float
 def counted(count: int, noun: str) -> str:
     """(2, 'launch') -> '2 launches'."""
     return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}"
+
+
+def shortened(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
 
 
 def format_list(items: Sequence[str], separator: str = ", ", most: int = 3) -> str:

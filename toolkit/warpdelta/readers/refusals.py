@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from warpdelta.model.errors import InputError
+from warpdelta.model.units import shortened
 
 
 class NotAnExport(InputError):
@@ -10,7 +11,7 @@ class NotAnExport(InputError):
 
 
 class NothingToRead(NotAnExport):
-    """An Nsight file with nothing in it for us. Beside other exports it is passed over too."""
+    """A file with nothing in it for us. Beside other exports it is passed over too."""
 
 
 def damaged(path: Path, cause: str) -> InputError:
@@ -28,4 +29,4 @@ def too_large(path: Path, what: str, limit: int) -> InputError:
 
 def quote(text: str) -> str:
     """A piece of the file, short and printable, for a message."""
-    return repr(text if len(text) <= 60 else text[:59] + "…")
+    return repr(shortened(text, 60))

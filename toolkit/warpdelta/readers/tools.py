@@ -1,4 +1,4 @@
-"""Finding and running the user's own Nsight programs."""
+"""Finding and running NVIDIA's programs on the user's machine."""
 
 import glob
 import os
@@ -34,7 +34,7 @@ _INSTALL_FOLDERS = (
 
 
 def find_tool(name: str) -> Path | None:
-    """`ncu` or `nsys` on PATH or else, newest first, in the usual install folders."""
+    """A program on PATH or else, newest first, in the usual install folders."""
     folders = (
         folder
         for pattern in _INSTALL_FOLDERS

@@ -4,7 +4,14 @@ import math
 import re
 from collections.abc import Iterator
 
-from warpdelta.model.units import MISSING, counted, format_change, format_interval, format_time
+from warpdelta.model.units import (
+    MISSING,
+    counted,
+    format_change,
+    format_interval,
+    format_time,
+    shortened,
+)
 from warpdelta.views import builds, counters, steps, summary
 from warpdelta.views.rates import rates_sentence
 from warpdelta.views.subject import Subject
@@ -43,8 +50,7 @@ def escaped(text: str) -> str:
 
 
 def _one_line(text: str, width: int) -> str:
-    text = " ".join(without_home(text).split())
-    return text if len(text) <= width else text[: width - 1] + "…"
+    return shortened(" ".join(without_home(text).split()), width)
 
 
 def code(text: str) -> str:

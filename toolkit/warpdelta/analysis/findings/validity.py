@@ -13,7 +13,7 @@ from warpdelta.analysis.stalls import stall_families
 from warpdelta.model.names import suggest_pairs
 from warpdelta.model.occupancy import hardware
 from warpdelta.model.profile_data import ProfileData
-from warpdelta.model.units import format_list
+from warpdelta.model.units import format_list, shortened
 
 _STALLS_UNLIKE = "Stalls were measured in different ways"
 
@@ -98,10 +98,7 @@ def work_differs(evidence: Evidence) -> Iterator[Finding]:
 
 def _work_differences(evidence: Evidence) -> Iterator[str]:
     # The tables have the whole names. Here, a template's arguments would bury the sentence.
-    names = {
-        kernel: name if len(name) <= 40 else f"{name[:39]}…"
-        for kernel, name in evidence.names.items()
-    }
+    names = {kernel: shortened(name, 40) for kernel, name in evidence.names.items()}
     gone, new, both = _launched(evidence)
     for kernels, side in ((gone, "baseline"), (new, "candidate")):
         if kernels:

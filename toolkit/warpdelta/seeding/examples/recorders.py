@@ -1,4 +1,4 @@
-"""How each shipped recording is made. A recorder fills the folder that it is given."""
+"""The recorders of the chain's variants. Each fills the folder that it is given."""
 
 from collections.abc import Mapping
 from functools import partial
