@@ -258,3 +258,16 @@ def test_records_are_read_between_calls_before_they_can_fill_a_buffer(gpu, monke
     result = wd.measure({"a": kernel(gpu, 1e6), "b": kernel(gpu, 1e6)}, rounds=200)
     assert np.diff([started, *collected, gpu.clock]).max() < 110e6 < gpu.clock - started
     assert len(result.profiles["a"].launches) == 200
+
+
+def test_the_folder_for_ncus_exports_may_start_with_a_tilde(gpu, monkeypatch, tmp_path):
+    folders = []
+
+    def with_stalls(profiles, variants, setup, cold_cache, keep_in):
+        folders.append(keep_in)
+        return profiles
+
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr(live, "_with_stalls", with_stalls)
+    wd.measure({"a": kernel(gpu, 1e6), "b": kernel(gpu, 1e6)}, rounds=5, stalls="~/exports")
+    assert folders == [tmp_path / "exports"]

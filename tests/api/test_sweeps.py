@@ -158,3 +158,11 @@ def test_files_load_alike_on_any_executor(cluster, tmp_path):
             assert wd.compare(*files, executor=executor).timing.equals(wd.compare(*files).timing)
             with pytest.raises(wd.WarpdeltaError, match="no such file"):
                 wd.compare(files[0], tmp_path / "missing.csv", executor=executor)
+
+
+def test_a_folder_may_start_with_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    wd.sweep(linear((2e5, 2), (1e4, 2)), SIZES, folder="~/points")
+    assert len(list((tmp_path / "points").iterdir())) == len(SIZES)
+    assert not (tmp_path / "~").exists()

@@ -208,3 +208,11 @@ def test_a_logged_number_is_read_whole_or_not_at_all(log, pattern, times):
     else:
         with pytest.raises(wd.WarpdeltaError, match="not a whole plain number"):
             reader.times_ns(log)
+
+
+def test_a_tilde_that_the_shell_left_is_the_home(warpdelta, repository, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    paths = ["--workdir=~/ab", "--tsv=~/runs.tsv", "--output=~/report.md"]
+    assert warpdelta("revisions", "old", *OPTIONS, "--runs", 1, *paths).status == 0
+    assert {"ab", "runs.tsv", "report.md"} <= {path.name for path in tmp_path.iterdir()}
+    assert not Path("~").exists()

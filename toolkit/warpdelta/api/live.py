@@ -130,7 +130,7 @@ def measure(
         profile.counters = counters_table([call.counted.get(each, []) for each in windows[label]])
         profiles.append(profile)
     if stalls:
-        keep_in = None if stalls is True else Path(stalls)
+        keep_in = None if stalls is True else Path(stalls).expanduser()
         profiles = _with_stalls(profiles, variants, setup, cold_cache, keep_in)
     return compare(*map(Profile._from_data, profiles))
 

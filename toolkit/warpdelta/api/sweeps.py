@@ -86,7 +86,11 @@ def sweep(
     folder: each finished point is saved here, and one found here is not measured again.
     """
     wanted = list(dict.fromkeys(v.item() if isinstance(v, np.generic) else v for v in values))
-    saved = {} if folder is None else {v: _place(Path(folder), parameter, v) for v in wanted}
+    saved = (
+        {}
+        if folder is None
+        else {v: _place(Path(folder).expanduser(), parameter, v) for v in wanted}
+    )
     points = {value: _reopened(place) for value, place in saved.items() if place.is_dir()}
     missing = [value for value in wanted if value not in points]
     with showing_progress(f"Sweeping {parameter}"):

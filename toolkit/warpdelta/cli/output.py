@@ -64,7 +64,7 @@ def check_profile_path(path: Path) -> None:
 
 
 def check_folder_of(path: Path) -> None:
-    if not path.parent.is_dir():
+    if not path.expanduser().parent.is_dir():
         raise InputError(f"{path}: the folder {path.parent} does not exist.")
 
 

@@ -86,6 +86,7 @@ def revisions(
     )
     if step != Step.both and workdir is None:
         raise InputError(f"--step {step} needs --workdir, where the other step finds its files.")
+    workdir, tsv = (path and path.expanduser() for path in (workdir, tsv))
     names = [before, after or WORKING_TREE]
     if workdir and step == Step.build:
         build_sides(workdir.absolute(), names, building, build_limit)
