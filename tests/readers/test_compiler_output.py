@@ -277,6 +277,9 @@ def test_flags_make_shows_the_simphony_regression(load):
             ['-DROOT="<path>"', "-DW=<path>", "-DH=<path>"],
         ),
         ("-Xcompiler=-I/home/u,-O2 -ccbin /home/u/g++", ["-Xcompiler=-I<path>,-O2", "-ccbin=g++"]),
+        ("--prec-div false -prec-sqrt true", ["--prec-div=false", "-prec-sqrt=true"]),
+        ("--default-stream per-thread", ["--default-stream=per-thread"]),
+        ("-O3 -Xlinker -O1 -Xlinker -s", ["-O3", "-Xlinker=-O1", "-Xlinker=-s"]),
         ("-DHALF=1/2 -DX=(a)/b", ["-DHALF=1/2", "-DX=(a)/b"]),
     ],
 )

@@ -41,11 +41,23 @@ _SPELLINGS = {
 # Where files lie says nothing of the code, and differs between any two checkouts.
 _PLACES = {"-I", "-L", "-isystem", "-iquote", "-o", "-MF", "-MT", "-MQ", "-optf", "-x"}
 _FILES = {"-include", "-ccbin"}
+_LINKER = {"-Xlinker", "--linker-options"}
 _WITH_VALUE = {
     *("-D", "-U", "-O", "-arch", "-code", "-gencode", "-rdc", "-Xptxas", "-Xcompiler", "-Xcudafe"),
     *("--std", "--maxrregcount", "--fmad", "--ftz", "--dopt", *_PLACES, *_FILES),
+    # Not in _SPELLINGS, since saved profiles hold these under the names that were typed.
+    *("--prec-div", "-prec-div", "--prec-sqrt", "-prec-sqrt"),
+    *("--default-stream", "-default-stream", *_LINKER),
 }
-_REPEATABLE = {"-gencode", "-arch", "-code", "-Xptxas", "-Xcompiler", "-Xcudafe", "-include"}
+_REPEATABLE = {
+    "-gencode",
+    "-arch",
+    "-code",
+    "-Xptxas",
+    "-Xcompiler",
+    "-Xcudafe",
+    "-include",
+} | _LINKER
 _SILENT = {"-c", "-MD", "-MMD", "-forward-unknown-to-host-compiler"}
 _PATH = re.compile(
     r"""(?:(?<![\w)\].])|(?<=-[A-Za-z]))(?:~\w*[/\\]|/(?=[\w.])|[A-Za-z]:[/\\]|\\\\\w)[^"',;=]*"""
