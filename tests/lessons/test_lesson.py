@@ -14,6 +14,7 @@ import pytest
 import warpdelta as wd
 from warpdelta import seeding
 from warpdelta.seeding import build, lessons
+from warpdelta.seeding.launches import launches
 from warpdelta.seeding.lessons import lesson as module
 from warpdelta.seeding.lessons.event_view import event_figure
 
@@ -171,3 +172,22 @@ def test_each_button_of_the_event_display_shows_all_of_its_stage():
 def test_importing_the_lessons_loads_neither_plotly_nor_ipython():
     code = "import sys, warpdelta.seeding.lessons; print({'plotly', 'IPython'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_event_display_draws_every_hit_of_a_trackml_object():
+    sample = seeding.sample_event()
+    halved = seeding.Seeds(*(rows[:, ::2] for rows in vars(sample.seeds).values()))
+    figure = event_figure(replace(sample.event, detector="trackml"), halved)
+    shown = figure.layout.updatemenus[0].buttons[-2].args[0]["visible"]
+    traces = [trace for trace, on in zip(figure.data, shown, strict=True) if on]
+    assert sum(np.isfinite(trace.x).sum() for trace in traces) / 2 == halved.seeds.size
+
+
+def test_stage_times_and_limits_take_a_profile_of_trackml_events():
+    tuned = wd.example("tuned").profiles["tuned"]
+    kernels = [launch.kernel for launch in launches("tuned", "trackml")]
+    fewer = replace(tuned, kernels=tuned.kernels[tuned.kernels["kernel"].isin(kernels)])
+    assert len(fewer.kernels) < len(tuned.kernels)
+    limits = lessons.kernel_limits(fewer)
+    assert list(limits["kernel"]) == kernels
+    assert lessons.stage_times(fewer).sum() == pytest.approx(limits["time_ns"].sum())

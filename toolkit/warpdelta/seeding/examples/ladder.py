@@ -9,7 +9,7 @@ import pandas as pd
 import warpdelta as wd
 from warpdelta.seeding.chain import Chain, DeviceEvent, DeviceSeeds
 from warpdelta.seeding.events import make_event
-from warpdelta.seeding.launches import launches
+from warpdelta.seeding.launches import Launch, launches
 
 PILEUPS = (10, 20, 50, 100, 200, 500, 1000, 2000)
 _REPEATS, _LONG_NS = 20, 50e6
@@ -31,9 +31,15 @@ def mean_metrics(profile: wd.Profile) -> pd.DataFrame:
     return profile.metrics.groupby(["kernel", "metric"], observed=True)["value"].mean().unstack()
 
 
+def _launched(profile: wd.Profile) -> list[Launch]:
+    """The variant's launches, less those that TrackML's events do without."""
+    ran = set(profile.kernels["kernel"])
+    return [launch for launch in launches(profile.label) if launch.kernel in ran]
+
+
 def stage_times(profile: wd.Profile) -> "pd.Series[float]":
     """A variant's kernel time an event, in ns. A stage includes its indexing and listing."""
-    stage_of = {launch.kernel: launch.stage for launch in launches(profile.label)}
+    stage_of = {launch.kernel: launch.stage for launch in _launched(profile)}
     per_event = launch_times(profile).loc[list(stage_of)].astype(float)
     return per_event.groupby(list(stage_of.values()), sort=False).sum().rename_axis("stage")
 
@@ -46,10 +52,11 @@ def kernel_limits(profile: wd.Profile) -> pd.DataFrame:
     metrics = mean_metrics(profile)
     table = pd.DataFrame({name: metrics[metric] / 100 for name, metric in _LIMITS.items()})
     table["lanes"] = metrics["smsp__thread_inst_executed_per_inst_executed.ratio"]
-    waiting = profile.stalls[profile.stalls["reason"] != "selected"].sort_values("share")
+    stalls = profile.stalls.dropna(subset="share")
+    waiting = stalls[stalls["reason"] != "selected"].sort_values("share")
     table["main_stall"] = waiting.groupby("kernel", observed=True)["reason"].last()
     table.insert(0, "time_ns", launch_times(profile))
-    return table.loc[[launch.kernel for launch in launches(profile.label)]].reset_index()
+    return table.loc[[launch.kernel for launch in _launched(profile)]].reset_index()
 
 
 def measure_pileup(

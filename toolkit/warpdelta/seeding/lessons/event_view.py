@@ -93,7 +93,8 @@ def _hits(event: Event) -> Iterator[_Group]:
 def _objects(event: Event, found: Seeds) -> Iterator[_Group]:
     for stage, button in _STAGES.items():
         rows = getattr(found, stage)
-        anchors, fake = rows[:, ::2], matched_particles(event, rows) == NOISE
+        anchors = rows if event.detector == "trackml" else rows[:, ::2]  # one hit a layer
+        fake = matched_particles(event, rows) == NOISE
         joined = anchors.shape[1] > 1
         yield _Group(button, "of one particle", list(anchors[~fake]), BLUE, 4, joined)
         yield _Group(button, "fake", list(anchors[fake]), AMBER, 4, joined)
