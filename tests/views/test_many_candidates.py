@@ -11,6 +11,8 @@ from views.made import made_profile, made_rates, panels, with_other_results
 from views.reading import SUMMARIES, summary_text
 from warpdelta.analysis.finding_gates import findings_gate
 from warpdelta.views import page
+from warpdelta.views.subject import Subject
+from warpdelta.views.timing_plots import timing_plot
 
 
 @pytest.mark.parametrize("kind", SUMMARIES)
@@ -178,3 +180,12 @@ def test_the_notebook_report_plots_the_steps_and_details_the_best(ladder, tmp_pa
     assert "show(result.plot_steps(), first=True)" in cells
     assert [cell for cell in cells if cell.startswith("## `")] == ["## `best`"]
     assert "| GPU | Test GPU | all |" in cells[-1]
+
+
+def test_a_candidate_that_is_not_drawn_does_not_shape_the_timing_plot():
+    def axis(last):
+        times = [1e5, 9e4, 9e4, 9e4, 9e4, last]
+        sides = [profile(f"v{n}", k=noisy(time, 9)) for n, time in enumerate(times)]
+        return timing_plot(Subject(wd.compare(*sides)).around("v1")).spec()["layout"]["xaxis"]
+
+    assert axis(1e6) == axis(9e4)

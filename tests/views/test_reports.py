@@ -196,3 +196,9 @@ def test_a_check_of_results_alone_gives_no_verdict_on_time():
     assert "### `normal` against `serialised`\n" in check.to_markdown()
     assert 'class="figure' not in check._repr_html_()
     assert 'class="figure' in wd.example("counters")._repr_html_()
+
+
+def test_a_stall_without_a_share_is_not_the_top_one():
+    stalls = pd.DataFrame({"kernel": "k", "reason": ["wait", "barrier"], "share": [0.6, None]})
+    alone = wd.Profile(launches=pd.DataFrame({"kernel": ["k"], "duration_ns": [9]}), stalls=stalls)
+    assert "wait 60%" in repr(alone)

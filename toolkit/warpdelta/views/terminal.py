@@ -296,7 +296,8 @@ def _kernel_parts(profile: ProfileData) -> Iterator[RenderableType]:
             f"Kernels: {len(kernels):,}. Launches: {kernels['launches'].sum():,}. "
             f"GPU time: {format_time(kernels['total_ns'].sum())}."
         )
-    stalls = profile.stalls[profile.stalls["reason"] != "selected"].sort_values("share")
+    stalls = profile.stalls.dropna(subset="share")
+    stalls = stalls[stalls["reason"] != "selected"].sort_values("share")
     top_stall = {r["kernel"]: f"{r['reason']} {r['share']:.0%}" for r in stalls.to_dict("records")}
     occupancy = profile.resources.dropna(subset="occupancy").groupby("kernel")["occupancy"].first()
     yield from _table(

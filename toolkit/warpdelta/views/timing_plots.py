@@ -39,6 +39,7 @@ def timing_plot(subject: Subject) -> Plot:
     timed = set(timing["kernel"])
     kernels = [kernel for kernel in subject.kernels if kernel in timed]
     total = subject.comparison.total.dropna(subset="ratio")
+    total = total[total["candidate"].isin(subject.candidates)]
     if total.empty and timing.empty:
         return Plot("Change in time", missing.TIMES)
     shown = kernels[:MOST_ROWS]
