@@ -7,13 +7,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 import warpdelta as wd
-from warpdelta.seeding.examples import counters, recorders, stale_count, timers
+from warpdelta.seeding.examples import clocks, counters, placement, recorders, stale_count, timers
 
 RECORDERS: dict[str, Callable[[Path], None]] = {
     "seeding": recorders.record_seeding,
     "unused_path": recorders.record_unused_path,
     "debug_build": recorders.record_debug_build,
     "timers": timers.record_timers,
+    "clocks": clocks.record_clocks,
+    "placement": placement.record_placement,
     "stale_count": stale_count.record_stale_count,
     "counters": counters.record_counters,
     "tuned": recorders.record_ladder,
