@@ -59,6 +59,8 @@ def built_on(step: str) -> str:
 
 
 def blamed_line(profile: wd.Profile, cause: pd.Series) -> str:
+    if pd.isna(cause["line"]):
+        return ""
     lines = profile.lines
     found = lines[(lines["file"] == cause["file"]) & (lines["line"] == cause["line"])]
     return f"{cause['file']}: {found['source'].iloc[0]}" if len(found) else ""
@@ -79,12 +81,20 @@ def judge(step: str, before: wd.Profile, after: wd.Profile) -> dict[str, object]
     shown = best if len(named) else own.iloc[0] if len(own) else None
     has_line = shown is not None and pd.notna(shown["line"])
     line_is_right = has_line and re.search(change.line, blamed_line(before, shown))
+    # For a step that edits one line: what the tool promises where it blames that line.
+    blames = [
+        change.line and re.search(change.line, blamed_line(before, row))
+        for _, row in named.iterrows()
+    ]
+    on_line = named.loc[list(map(bool, blames))].drop_duplicates("kernel")
+    on_line = on_line.assign(time_ns=on_line["gain_ns"] / on_line["gain"])
     return {
         "step": step,
         "kernel": _said(causes["kernel"].iloc[0] in aimed_at, change.kernels),
         "cause": f"#{rank}" if len(named) else _said(False, change.causes),
         "line": _said(line_is_right, change.line),
         "predicted": named.groupby("kernel")["gain_ns"].max().sum() / old if len(named) else None,
+        "on its line": on_line["gain_line"].dot(on_line["time_ns"]) / old if len(on_line) else None,
         "measured": 1 - new / old,
         "the tool said": ""
         if shown is None
@@ -100,7 +110,7 @@ def _said(is_right: object, label: str) -> str:
 def main() -> None:
     profiles = wd.example("tuned").profiles
     table = pd.DataFrame(judge(s, profiles[built_on(s)], profiles[s]) for s in LADDER[1:])
-    percent = dict.fromkeys(("predicted", "measured"), "{:.0%}".format)
+    percent = dict.fromkeys(("predicted", "on its line", "measured"), "{:.0%}".format)
     print(table.to_string(index=False, formatters=percent, na_rep="-"))
     print("\nkernel: the profile's first cause is in a kernel that the step changed")
     print("cause: the labelled cause's rank in its kernel\n")
@@ -108,8 +118,9 @@ def main() -> None:
         labelled = table[column][table[column] != "-"]
         print(f"{column}: {(labelled != 'no').sum()} of {len(labelled)}")
     print(f"cause ranked first: {(table['cause'] == '#1').sum()}")
-    errors = (table["predicted"] - table["measured"]).abs().dropna()
-    print(f"gain within 15 points: {(errors <= 0.15).sum()} of {len(errors)} predicted")
+    for column in ("predicted", "on its line"):
+        errors = (table[column] - table["measured"]).abs().dropna()
+        print(f"{column}: {(errors <= 0.15).sum()} of {len(errors)} gains within 15 points")
     baseline = profiles[LADDER[0]]
     unchecked = {
         name for kernel in Diagnosis(baseline).kernels.values() for name in kernel.unchecked

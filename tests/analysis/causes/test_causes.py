@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import warpdelta as wd
-from builders import profile
+from builders import profile, row
 
 EXPECTED = json.loads((Path(__file__).parent / "data" / "expected.json").read_text())
 KNOWN = Path(__file__).parents[3] / "benchmarks" / "causes" / "known" / "before"
@@ -135,3 +135,26 @@ def test_one_saturated_atomic_address_outranks_the_arithmetic_that_it_hides():
     first = of(causes, "asian_option").iloc[0]
     assert (first["cause"], first["gain"]) == ("atomic_contention", pytest.approx(0.62, abs=0.1))
     assert of(causes, "structure_factor")["gain"].iloc[0] == pytest.approx(0.74, abs=0.15)
+
+
+def test_a_function_inlined_from_another_header_is_blamed_and_not_its_callers():
+    baseline = wd.example("seeding").profiles["recomputed"]
+    found = row(baseline.causes, kernel="create_quintuplets", cause="slow_math")
+    blamed = row(baseline.lines, kernel=found["kernel"], file=found["file"], line=found["line"])
+    assert "atan2f" in blamed["source"]
+    assert found["gain_line"] == pytest.approx(blamed["share"], abs=0.05)
+    assert found["gain_line"] < found["gain"] / 2
+
+
+def test_a_cause_on_one_line_has_all_its_gain_there(causes):
+    found = of(causes, "transpose").iloc[0]
+    assert found["gain_line"] == pytest.approx(found["gain"])
+    assert causes["gain_line"].isna().equals(causes["line"].isna())
+
+
+@pytest.mark.parametrize(("duration_ns", "gains"), [(2000, [0.9]), (5000, [0.6]), (7000, [])])
+def test_a_short_kernel_is_mostly_its_launch(duration_ns, gains):
+    values = {"gpu__time_duration.sum": duration_ns, "DRAM Throughput": 5}
+    metrics = [{"kernel": "k", "metric": metric, "value": v} for metric, v in values.items()]
+    found = profile(tables={"metrics": metrics}, k=[duration_ns]).causes
+    assert list(found["gain"][found["cause"] == "short_kernel"]) == pytest.approx(gains)

@@ -4,6 +4,8 @@ import pytest
 
 import warpdelta as wd
 from builders import row
+from warpdelta.analysis.causes.counted import counted_change
+from warpdelta.analysis.causes.kernel import Diagnoses
 
 
 @pytest.fixture(scope="module")
@@ -61,3 +63,52 @@ def test_a_cause_that_did_not_move_explains_nothing(sgemm):
 def test_a_kernel_at_a_limit_is_told_so(fixing):
     texts = fixing.findings.query("kind == 'at_limit'")["text"]
     assert any(text.startswith("triad is at the limit of DRAM (91% of peak)") for text in texts)
+
+
+@pytest.fixture(scope="module")
+def seeding():
+    return wd.example("seeding").profiles
+
+
+def source_of(profile, kernel, text):
+    line, file = re.search(r"on line (\d+) of (\S+)", text).groups()
+    return row(profile.lines, kernel=kernel, file=file, line=int(line))["source"]
+
+
+def test_a_small_part_of_a_cause_is_told_from_its_instructions(seeding):
+    before, after = seeding["recomputed"], seeding["cached_anchor"]
+    comparison = wd.compare(before, after)
+    for kernel in ("create_quintuplets", "create_segments"):
+        text = row(comparison.findings, kind="cause_removed", kernel=kernel)["text"]
+        assert "reduced the baseline's slow arithmetic" in text
+        assert "atan2f" in source_of(before, kernel, text)
+        estimated, measured = map(float, re.search(r"(\S+)% estimated, (\S+)% m", text).groups())
+        assert estimated == pytest.approx(measured, abs=3)
+    undone = wd.compare(after, before).causes
+    assert row(undone, kernel="create_quintuplets", cause="slow_math")["status"] == "grown"
+
+
+def test_the_line_that_changed_is_named_even_where_another_is_hotter_and_all_have_moved(seeding):
+    before, after = seeding["cached_anchor"], seeding["cached_edges"]
+    tables = after.tables()
+    for name in ("lines", "sass", "line_instructions"):
+        tables[name] = tables[name].assign(line=tables[name]["line"] + 7)
+    sides = (
+        Diagnoses(p).of("create_triplets") for p in (before, wd.Profile(meta=after.meta, **tables))
+    )
+    file, line = counted_change("slow_math", *sides).line
+    assert "atan2f" in row(before.lines, kernel="create_triplets", file=file, line=line)["source"]
+
+
+def test_less_of_all_work_is_not_less_of_a_cause(faulty):
+    tables = faulty.tables()
+    counts = {name: tables["sass"][name] / 2 for name in ("instructions", "threads")}
+    halved = wd.Profile(meta=faulty.meta, **tables | {"sass": tables["sass"].assign(**counts)})
+    assert statuses(wd.compare(faulty, halved), "cell_index") == {"slow_math": "same"}
+
+
+def test_the_demos_first_screen_names_the_cause_and_quotes_its_line():
+    first = " ".join(str(wd.example("seeding")).split()).partition("Kernel, per launch")[0]
+    cause = r"create_quintuplets: the change reduced the baseline's slow arithmetic on line (\d+) "
+    line = re.search(cause + r"[^•]*% estimated, \S+% measured", first)[1]
+    assert f"geometry.cuh:{line} (`return atan2f(" in first

@@ -4,7 +4,7 @@ import re
 
 _LIBRARY = re.compile(
     r"cublas|cutlass|cudnn|xmma|nvjet|nccl|cusparse|cufft|at::|\bcub::|thrust::|implicit_convolve"
-    r"|^(void )?(sm\d\d|volta|turing|ampere|hopper|gemv2[NT])_"
+    r"|^(void )?((sm\d\d|volta|turing|ampere|hopper|gemv2[NT])_|cnn::kern_)"
 )
 
 

@@ -21,6 +21,7 @@ _CAUSES: Columns = {
     "evidence": TEXT,
     "advice": TEXT,
     "gain_next": REAL,
+    "gain_line": REAL,
 }
 _LIMITS: Columns = {
     "kernel": TEXT,
@@ -71,6 +72,7 @@ def _causes(kernel: str, found: KernelDiagnosis, time_ns: float) -> Iterator[dic
             "evidence": estimate.symptom.evidence,
             "advice": estimate.symptom.advice,
             "gain_next": estimate.gain_next,
+            "gain_line": estimate.gain_line,
         }
 
 

@@ -1,13 +1,13 @@
 """A cause of slowness, and how a function becomes the rule that finds one."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from warpdelta.analysis.causes.counters import Counters
 from warpdelta.analysis.causes.estimate import Removal
-from warpdelta.analysis.causes.kernel_rows import Place
+from warpdelta.analysis.causes.kernel_rows import Line, Place
 
 INSTRUCTIONS = "instructions"  # how often each ran, which the source page has
 
@@ -19,7 +19,12 @@ class Symptom:
     evidence: str
     advice: str
     removal: Removal | None
-    place: Place | None = None
+    lines: Mapping[Line, float] = field(default_factory=dict)  # how much of it each line has
+
+    @property
+    def place(self) -> Place | None:
+        """The line that has the most of it."""
+        return max(self.lines, key=self.lines.__getitem__).place if self.lines else None
 
 
 Find: TypeAlias = Callable[[Counters], Symptom | None]
@@ -31,6 +36,7 @@ class Cause:
     find: Find
     needs: str  # a key of `Counters`, or INSTRUCTIONS
     in_libraries: bool
+    adds_instructions: bool
 
     def can_be_checked(self, counters: Counters) -> bool:
         if self.needs == INSTRUCTIONS:
@@ -42,15 +48,20 @@ CAUSES: dict[str, Cause] = {}
 
 
 def cause(
-    words: str, *, needs: str = INSTRUCTIONS, in_libraries: bool = False
+    words: str,
+    *,
+    needs: str = INSTRUCTIONS,
+    in_libraries: bool = False,
+    adds_instructions: bool = False,
 ) -> Callable[[Find], Find]:
     """Registers the decorated function as the rule for the cause of its name.
 
-    Only a cause that a caller can do something about is looked for `in_libraries`.
+    Only a cause that a caller can do something about is looked for `in_libraries`. One that
+    `adds_instructions` gives their executions as its symptom's `lines`.
     """
 
     def register(find: Find) -> Find:
-        CAUSES[find.__name__] = Cause(words, find, needs, in_libraries)
+        CAUSES[find.__name__] = Cause(words, find, needs, in_libraries, adds_instructions)
         return find
 
     return register

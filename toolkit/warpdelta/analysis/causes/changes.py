@@ -7,6 +7,7 @@ from enum import StrEnum, auto
 
 import pandas as pd
 
+from warpdelta.analysis.causes.counted import LEAST_COUNTED_GAIN, Counted, counted_change
 from warpdelta.analysis.causes.kernel import LEAST_GAIN, Diagnoses, Estimate, KernelDiagnosis
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.model.schema import REAL, TEXT, Columns, conform
@@ -36,19 +37,22 @@ class Change:
     estimate: Estimate  # from the side where it costs more
     before_gain: float
     after_gain: float
+    counted: Counted | None = None
 
     @property
     def ratio(self) -> float:
         """The kernel's time after over its time before, if nothing but this cause had changed."""
-        return (1 - self.before_gain) / (1 - self.after_gain)
+        by_gains = (1 - self.before_gain) / (1 - self.after_gain)
+        return self.counted.ratio if self.counted else by_gains
 
     @property
     def status(self) -> Status | None:
         if math.isnan(self.ratio):
             return None
-        if self.ratio <= 1 - LEAST_GAIN:
+        least = LEAST_COUNTED_GAIN if self.counted else LEAST_GAIN
+        if self.ratio <= 1 - least:
             return Status.REMOVED if self.after_gain < LEAST_GAIN else Status.REDUCED
-        if 1 / self.ratio <= 1 - LEAST_GAIN:
+        if 1 / self.ratio <= 1 - least:
             return Status.ADDED if self.before_gain < LEAST_GAIN else Status.GROWN
         return Status.SAME
 
@@ -64,7 +68,12 @@ class Change:
 def changes(before: KernelDiagnosis, after: KernelDiagnosis) -> list[Change]:
     both = sorted([*before.causes, *after.causes], key=lambda estimate: estimate.gain)
     return [
-        Change(estimate, before.gains.get(cause, math.nan), after.gains.get(cause, math.nan))
+        Change(
+            estimate,
+            before.gains.get(cause, math.nan),
+            after.gains.get(cause, math.nan),
+            counted_change(cause, before, after),
+        )
         for cause, estimate in reversed({e.cause: e for e in both}.items())
     ]
 

@@ -1,17 +1,18 @@
 """One kernel's instructions: how often each ran, what waited for it, and its line."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from typing import TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
-from warpdelta.analysis.causes.kernel_rows import KernelRows, KernelTable, Place, Reals
+from warpdelta.analysis.causes.kernel_rows import KernelRows, KernelTable, Line, Place, Reals
 from warpdelta.analysis.causes.waits import PRODUCERS, Waits
+from warpdelta.model.parameters import COLLECTOR
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.model.schema import PROFILE_TABLES
 
@@ -28,7 +29,11 @@ _CUDA_HEADER = re.compile(
 class Code:
     """Each array has one entry for each instruction, in order. All are empty without SASS."""
 
-    def __init__(self, sass: KernelRows, lines: KernelRows, owners: KernelRows) -> None:
+    def __init__(
+        self, sass: KernelRows, lines: KernelRows, owners: KernelRows, knows_inlining: bool
+    ) -> None:
+        """`knows_inlining` is whether `sass` is sure to have each instruction's innermost line."""
+        self._knows_inlining = knows_inlining
         self._sass, self._lines, self._owners = sass.sorted_by("address"), lines, owners
         self._counted: dict[str, Reals] = {}
         self._waits: dict[str, Waits] = {}
@@ -113,15 +118,13 @@ class Code:
     @cached_property
     def places(self) -> list[Place | None]:
         """Each instruction's innermost line that is not in one of CUDA's headers."""
-        is_users = cache(lambda file: not _CUDA_HEADER.search(file))
-        owned = zip(self._owners.reals("address").tolist(), self._owners.places(), strict=True)
-        by_users = [(address, place) for address, place in owned if place and is_users(place[0])]
+        by_users = [(address, place) for address, place in self._owned if not _is_cudas(place[0])]
         # Functions are defined above their callers, so the lowest line is the innermost.
         callers = dict(sorted(by_users, key=lambda owner: -owner[1][1]))
         places: list[Place | None] = []
         latest_callers: dict[Place, Place] = {}
         for address, own in zip(self._addresses, self._own_places, strict=True):
-            if own is None or is_users(own[0]):
+            if own is None or not _is_cudas(own[0]):
                 places.append(own)
                 continue
             # An export names the caller of only some of a header line's instructions.
@@ -152,13 +155,15 @@ class Code:
         numbers: dict[Place | None, int] = {}
         return np.array([numbers.setdefault(place, len(numbers)) for place in self.places], np.intp)
 
-    def heaviest_line(self, weights: Reals) -> Place | None:
-        """The line whose instructions have the largest sum of `weights`."""
-        weights = np.where([place is not None for place in self.places], weights, 0)
-        if not weights.any():
-            return None
-        heaviest = np.bincount(self.line_numbers, weights).argmax()
-        return self.places[int(np.argmax(self.line_numbers == heaviest))]
+    def by_line(self, weights: Reals) -> dict[Line, float]:
+        """The sum of `weights` over each line's instructions, where that is above 0."""
+        sources = dict(zip(self._lines.places(), self._lines.texts("source"), strict=True))
+        sums = np.bincount(self.line_numbers, weights).tolist()
+        return {
+            Line(place, sources.get(place, "")): weight
+            for place, weight in zip(dict.fromkeys(self.places), sums, strict=True)
+            if place and weight > 0
+        }
 
     @cached_property
     def _addresses(self) -> list[int]:
@@ -166,7 +171,29 @@ class Code:
 
     @cached_property
     def _own_places(self) -> list[Place | None]:
-        return self._sass.places()
+        """Each instruction's innermost line."""
+        places = self._sass.places()
+        if self._knows_inlining:
+            return places
+        # An export does not say which of two files' lines is inlined into the other. But it names
+        # the callers of only some instructions, so the inlined line has many to itself.
+        owners = defaultdict(list)
+        for address, place in self._owned:
+            owners[address].append(place)
+        alone = Counter(own[0] for own in owners.values() if len(own) == 1)
+        kernels_file = next((place[0] for place in places if place), None)
+        for at, (address, guess) in enumerate(zip(self._addresses, places, strict=True)):
+            if guess and len(owners[address]) > 1 and not _is_cudas(guess[0]):
+                first_lines = dict(sorted(owners[address], reverse=True))
+                rivals = [place for place in first_lines.items() if place[0] != kernels_file]
+                places[at] = max([guess, *rivals], key=alone.__getitem__)
+        return places
+
+    @cached_property
+    def _owned(self) -> list[tuple[float, Place]]:
+        """Each instruction's address with each line that it is listed under."""
+        owned = zip(self._owners.reals("address").tolist(), self._owners.places(), strict=True)
+        return [(address, place) for address, place in owned if place]
 
     @cached_property
     def _line_rows(self) -> npt.NDArray[np.intp]:
@@ -178,6 +205,11 @@ class Code:
         return np.append(np.nan_to_num(self._lines.reals(column)), 0)[self._line_rows]
 
 
+@lru_cache(2**10)
+def _is_cudas(file: str) -> bool:
+    return bool(_CUDA_HEADER.search(file))
+
+
 @lru_cache(2**16)  # variants share most of their instructions
 def _opcode_and_operands(text: str) -> tuple[str, str]:
     opcode, operands = _INSTRUCTION.findall(text)[0]
@@ -185,5 +217,6 @@ def _opcode_and_operands(text: str) -> tuple[str, str]:
 
 
 def code_of_kernels(profile: ProfileData) -> Callable[[str], Code]:
-    tables = list(map(KernelTable, (profile.sass, profile.lines, profile.line_instructions)))
-    return lambda kernel: Code(*(table.of(kernel) for table in tables))
+    sass, lines, owners = map(KernelTable, (profile.sass, profile.lines, profile.line_instructions))
+    knows_inlining = profile.meta["parameters"].get(COLLECTOR) == "cupti"
+    return lambda kernel: Code(sass.of(kernel), lines.of(kernel), owners.of(kernel), knows_inlining)

@@ -6,7 +6,7 @@ work and of some stalls. Take those parts away, and the bounds that are left giv
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 import numpy as np
@@ -19,7 +19,8 @@ K = TypeVar("K")
 # The share of its nominal peak that a unit can sustain, where that is not 95%.
 _SUSTAINED = {Unit.DRAM: 0.9, Unit.L2: 0.85}
 # Starting a launch and draining it take about this long, whatever the kernel does.
-_FIXED_NS = 3000
+FIXED_NS = 3000
+_LEAST_VARIABLE = 0.1  # the share of the shortest kernel that is left when it is fused
 _MOST_GAIN = 0.999
 # The two bounds are joined by a norm of this order: where they are close, both slow the kernel.
 _SOFTNESS = 3
@@ -44,6 +45,7 @@ class Removal:
     stalls: Mapping[str, float] = field(default_factory=dict)
     more_warps: float = 1  # how many times as many warps then hide each other's latency
     spreads: bool = False  # the work evenly over the multiprocessors
+    launch: bool = False  # its fixed cost, by fusing the kernel with another
 
     def __or__(self, other: "Removal") -> "Removal":
         """Where both name a unit or a stall reason, `other` holds."""
@@ -52,6 +54,7 @@ class Removal:
             {**self.stalls, **other.stalls},
             self.more_warps * other.more_warps,
             self.spreads or other.spreads,
+            self.launch or other.launch,
         )
 
     def __add__(self, other: "Removal") -> "Removal":
@@ -61,6 +64,15 @@ class Removal:
             _both(self.stalls, other.stalls),
             self.more_warps * other.more_warps,
             self.spreads or other.spreads,
+            self.launch or other.launch,
+        )
+
+    def part(self, share: float) -> "Removal":
+        """The same fix, of only this share of the work and the stalls."""
+        return replace(
+            self,
+            work={unit: share * gone for unit, gone in self.work.items()},
+            stalls={reason: share * gone for reason, gone in self.stalls.items()},
         )
 
 
@@ -99,8 +111,10 @@ def gain(counters: Counters, removal: Removal) -> float:
     """The share of the kernel's time that the fix saves."""
     before, after = _bounds(counters, Removal()), _bounds(counters, removal)
     left = np.linalg.norm(after, _SOFTNESS) / np.linalg.norm(before, _SOFTNESS)
-    variable = 1 - _FIXED_NS / counters["duration_ns"] if counters["duration_ns"] > 0 else 1
-    return max(0.0, min(variable * (1 - float(left)), 1 - after[0], _MOST_GAIN))
+    variable = 1 - FIXED_NS / counters["duration_ns"] if counters["duration_ns"] > 0 else 1
+    variable = max(variable, _LEAST_VARIABLE) if removal.launch else variable
+    saved = variable * (1 - float(left)) + removal.launch * (1 - variable)
+    return max(0.0, min(saved, 1 - after[0], _MOST_GAIN))
 
 
 def _bounds(counters: Counters, removal: Removal) -> tuple[float, float]:

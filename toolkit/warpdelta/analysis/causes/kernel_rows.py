@@ -1,7 +1,7 @@
 """One kernel's rows of a table, as arrays. Slicing the table for each kernel would take seconds."""
 
 from functools import cache, cached_property, partial
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
@@ -11,6 +11,11 @@ from warpdelta.analysis.columns import reals
 
 Reals: TypeAlias = npt.NDArray[np.floating[Any]]
 Place: TypeAlias = tuple[str, int]  # file, line
+
+
+class Line(NamedTuple):
+    place: Place
+    source: str  # empty if the profile lacks it
 
 
 class KernelTable:

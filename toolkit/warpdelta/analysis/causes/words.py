@@ -6,6 +6,7 @@ from pathlib import PureWindowsPath
 from warpdelta.analysis.causes.cause import CAUSES
 from warpdelta.analysis.causes.counters import Unit
 from warpdelta.analysis.causes.kernel import LEAST_GAIN, Estimate, KernelDiagnosis
+from warpdelta.analysis.causes.kernel_rows import Place
 
 _IN_A_LIBRARY = "other shapes or types in the library call, or fusing it with its neighbours"
 # What to call each unit, and what relieves it.
@@ -24,12 +25,19 @@ UNITS: dict[str, tuple[str, str]] = {
 }
 
 
-def where(estimate: Estimate) -> str:
-    """Such as "bank conflicts on line 12 of gemm.cu"."""
-    place = estimate.symptom.place
+def where(estimate: Estimate, place: Place | None = None) -> str:
+    """Such as "bank conflicts on line 12 of gemm.cu". By default the line is the blamed one."""
+    place = place or estimate.symptom.place
     # A Windows path is split at either kind of slash.
     line = f" on line {place[1]} of {PureWindowsPath(place[0]).name}" if place else ""
     return CAUSES[estimate.cause].words + line
+
+
+def _with_other_lines(estimate: Estimate) -> str:
+    """Says so where an edit of the blamed line alone would miss much of the gain."""
+    if not estimate.gain_line < min(estimate.gain / 2, estimate.gain - LEAST_GAIN):
+        return where(estimate)
+    return f"{where(estimate)} ({percent(estimate.gain_line)}) and on other lines"
 
 
 def cause_sentence(name: str, estimate: Estimate, *, now: bool = False) -> str:
@@ -39,7 +47,7 @@ def cause_sentence(name: str, estimate: Estimate, *, now: bool = False) -> str:
     elif estimate.gain < LEAST_GAIN:
         claim = f"{name} has {where(estimate)}, whose fix pays only along with the next"
     else:
-        claim = f"{percent(estimate.gain)} of {name} is {'now ' * now}{where(estimate)}"
+        claim = f"{percent(estimate.gain)} of {name} is {'now ' * now}{_with_other_lines(estimate)}"
     return f"{claim}: {estimate.symptom.evidence}. {estimate.symptom.advice}"
 
 

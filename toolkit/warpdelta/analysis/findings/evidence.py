@@ -125,8 +125,11 @@ class Evidence:
         if not (before and after):
             return None
         moved = [c for c in changes(before, after) if c.status not in (Status.SAME, None)]
-        # The largest estimate that way is the best, even where several overshoot.
-        best = (max if measured > 1 else min)(moved, key=lambda c: c.ratio, default=None)
-        if best and best.explains(measured) >= _LEAST_EXPLAINED:
-            return Explanation(best, measured, best.explains(measured))
-        return None
+        fitting = [c for c in moved if c.explains(measured) >= _LEAST_EXPLAINED]
+        # Counted instructions are the surest evidence. Otherwise the largest estimate that way is
+        # the best, even where several overshoot.
+        counted = [c for c in fitting if c.counted]
+        best = (max if measured > 1 else min)(
+            counted or fitting, key=lambda c: c.ratio, default=None
+        )
+        return Explanation(best, measured, best.explains(measured)) if best else None

@@ -36,7 +36,7 @@ def _in_global_memory(counters: Counters) -> Symptom | None:
         "Combine the values in the warp (shuffles) or the block (shared memory) first, and let one "
         "thread do the atomic.",
         Removal({Unit.L2: share, Unit.L1: share}, dict.fromkeys(_MEMORY_WAITS, share)),
-        code.heaviest_line(code.executed * atomics),
+        code.by_line(code.executed * atomics),
     )
 
 
@@ -54,5 +54,5 @@ def _in_shared_memory(counters: Counters) -> Symptom | None:
         f"{format_count(requests)} shared-memory atomics a launch, retries included",
         "Combine the values in the warp first, or give each warp its own copy of the counters.",
         removal,
-        code.heaviest_line(code.executed * atomics),
+        code.by_line(code.executed * atomics),
     )

@@ -36,5 +36,5 @@ def bank_conflicts(counters: Counters) -> Symptom | None:
         "Pad each row of the shared array by one element, as from 32 columns to 33, or swizzle "
         "the index.",
         Removal(work, {"short_scoreboard": share}),
-        code.heaviest_line(wasted if own.any() else code.blame * plain),
+        code.by_line(wasted if own.any() else code.blame * plain),
     )

@@ -32,5 +32,5 @@ def barriers(counters: Counters) -> Symptom | None:
         "Use warp shuffles for the steps within a warp, and make the other steps fewer and larger.",
         of_instructions(counters, exchange * (0.6 if passes_on else 0))
         | Removal({Unit.CONTROL: 0.6}, {"barrier": 0.6}),
-        code.heaviest_line(code.executed * bars),
+        code.by_line(code.executed * bars),
     )

@@ -47,5 +47,5 @@ def dependent_loads(counters: Counters) -> Symptom | None:
         "Load several items into registers before using or storing any. Where one load gives the "
         "next one's address, follow several chains at once, or store the value with the index.",
         Removal(stalls={_REASON: avoidable.sum() / samples.sum()}),
-        code.heaviest_line(avoidable),
+        code.by_line(avoidable),
     )

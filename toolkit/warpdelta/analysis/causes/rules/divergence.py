@@ -34,5 +34,5 @@ def divergence(counters: Counters) -> Symptom | None:
         if block < _MOST_LANES
         else advice,
         removal,
-        code.heaviest_line(code.executed * shares),
+        code.by_line(code.executed * shares),
     )

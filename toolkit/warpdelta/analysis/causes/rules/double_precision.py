@@ -8,7 +8,7 @@ from warpdelta.analysis.causes.estimate import Removal, of_instructions
 from warpdelta.model.units import format_count
 
 
-@cause("double precision")
+@cause("double precision", adds_instructions=True)
 def double_precision(counters: Counters) -> Symptom | None:
     code = counters.code
     conversions = code.matching(r"(F2F|I2F|F2I)\S*F64")
@@ -28,5 +28,5 @@ def double_precision(counters: Counters) -> Symptom | None:
         f"{format_count(computed)} FP64 operations a launch",
         "Write literals with an f (0.5f), and call the float functions (sqrtf, expf).",
         of_instructions(counters, shares) | pipes,
-        code.heaviest_line(code.executed * (conversions | doubles)),
+        code.by_line(code.executed * (conversions | doubles)),
     )

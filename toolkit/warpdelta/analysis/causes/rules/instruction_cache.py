@@ -26,5 +26,5 @@ def instruction_cache(counters: Counters) -> Symptom | None:
         "Run less code: unroll and inline less (#pragma unroll 1, __noinline__), and put cheap "
         "tests before long ones.",
         Removal(stalls={_REASON: _SAVED}),
-        code.heaviest_line(code.sampled.get(_REASON, code.samples)),
+        code.by_line(code.sampled.get(_REASON, code.samples)),
     )

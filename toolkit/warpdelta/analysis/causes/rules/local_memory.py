@@ -8,7 +8,7 @@ from warpdelta.analysis.causes.estimate import Removal, crowding, of_instruction
 from warpdelta.model.units import format_count
 
 
-@cause("local memory")
+@cause("local memory", adds_instructions=True)
 def local_memory(counters: Counters) -> Symptom | None:
     code, local = counters.code, counters.code.matching(r"(LDL|STL)\b")
     accesses = code.total(local)
@@ -43,5 +43,5 @@ def local_memory(counters: Counters) -> Symptom | None:
         f"{'of spilled registers' if spilled else 'of an array indexed at run time'}",
         advice,
         (of_instructions(counters, local.astype(float)) | Removal(work)) + relief,
-        code.heaviest_line(code.executed * local),
+        code.by_line(code.executed * local),
     )

@@ -28,5 +28,5 @@ def narrow_accesses(counters: Counters) -> Symptom | None:
         f"Load and store {128 // bits} items a thread at once, as a uint4.",
         once_for_all
         | Removal(stalls={"long_scoreboard": removal.stalls.get("long_scoreboard", 0)}),
-        code.heaviest_line(code.blame * narrow),
+        code.by_line(code.blame * narrow),
     )

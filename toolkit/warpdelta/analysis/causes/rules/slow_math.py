@@ -14,7 +14,7 @@ _SHORTEST_EXPANSION = 6  # fewer, and the line uses the fast intrinsics already
 _SAVED = 0.8  # the share of an expansion that a cheaper form does without
 
 
-@cause("slow arithmetic")
+@cause("slow arithmetic", adds_instructions=True)
 def slow_math(counters: Counters) -> Symptom | None:
     code = counters.code
     by_constant = [any(constant in text for constant in _CONSTANTS) for text in code.operands]
@@ -38,5 +38,5 @@ def slow_math(counters: Counters) -> Symptom | None:
         else "Use a cheaper form (x * x for a power, a reciprocal computed once, __sinf, "
         "rsqrtf), or cache the value.",
         of_instructions(counters, shares),
-        code.heaviest_line(code.executed * shares),
+        code.by_line(code.executed * shares / _SAVED),
     )

@@ -46,5 +46,5 @@ def uncoalesced(counters: Counters) -> Symptom | None:
         "Let neighbouring threads take neighbouring addresses: swap the indices, store a struct's "
         "fields in separate arrays, or go through a shared tile.",
         Removal(work, waits),
-        code.heaviest_line(wasted if wasted.any() else code.blame * code.matching(_GLOBAL)),
+        code.by_line(wasted if wasted.any() else code.blame * code.matching(_GLOBAL)),
     )

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from warpdelta.analysis.causes.changes import Change
 from warpdelta.analysis.causes.words import cause_sentence, limit_sentence, where
 from warpdelta.analysis.findings.evidence import MOST_KERNELS, Evidence, Explanation
 from warpdelta.analysis.findings.finding import Finding, Kind, Severity, Side
 from warpdelta.analysis.findings.rule import column_on_both_sides, rule
-from warpdelta.model.units import format_change
+from warpdelta.model.units import format_change, format_count
 
 _COUNTERS = column_on_both_sides("Nsight Compute's metrics", "metrics", "kernel")
 
@@ -26,8 +27,7 @@ def cause_removed(evidence: Evidence) -> Iterator[Finding]:
         change = why.change
         text = (
             f"{evidence.names[kernel]}: the change {change.status} the baseline's "
-            f"{where(change.estimate)} ({change.estimate.symptom.evidence}). "
-            f"That explains {_how_much(why)}."
+            f"{_what_fell(change)}. That explains {_how_much(why)}."
         )
         yield Finding(Kind.CAUSE_REMOVED, Severity.EXPLANATION, Side.BOTH, text, kernel)
 
@@ -55,6 +55,13 @@ def at_limit(evidence: Evidence) -> Iterator[Finding]:
         if found and found.limit["at_limit"]:
             text = limit_sentence(evidence.names[kernel], found)
             yield Finding(Kind.AT_LIMIT, Severity.EXPLANATION, Side.BOTH, text, kernel)
+
+
+def _what_fell(change: Change) -> str:
+    if not change.counted:
+        return f"{where(change.estimate)} ({change.estimate.symptom.evidence})"
+    line, before, after = change.counted.line, *map(format_count, change.counted.on_line)
+    return f"{where(change.estimate, line)} ({before} → {after} instructions a launch)"
 
 
 def _how_much(why: Explanation) -> str:
