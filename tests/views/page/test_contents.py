@@ -30,10 +30,9 @@ def test_every_pair_has_a_verdict_and_every_side_its_figures_once(ladder, ladder
 def test_a_verdict_alone_is_that_of_the_whole_comparison(ladder):
     for sides in ((5, 2), (1, 3), (3, 1)):  # results that differ, and a kernel that goes or comes
         judged, explained = (AnyPair(ladder._pairs()) for _ in range(2))
-        for table in ("headline", "total", "timing", "outputs"):
-            pd.testing.assert_frame_equal(
-                judged.judged(*sides).tables[table], explained.explained(*sides).tables[table]
-            )
+        briefly = judged.judged(*sides).judged.tables()
+        for table in ("headline", "total", "elapsed", "timing", "outputs"):
+            pd.testing.assert_frame_equal(briefly[table], explained.explained(*sides).tables[table])
 
 
 def test_runs_of_totals_and_the_floor_count_in_any_pair():

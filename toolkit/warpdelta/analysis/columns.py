@@ -24,14 +24,21 @@ def rows_of(table: pd.DataFrame, *names: str) -> Iterator[tuple[Any, ...]]:
 
 def records(table: pd.DataFrame) -> list[Row]:
     """Each row by column name, with None for what is missing."""
+    if not len(table):
+        return []
     names, values = table.columns.tolist(), table.to_numpy(object, copy=True)
     values[pd.isna(values)] = None
     return [dict(zip(names, row, strict=True)) for row in values]
 
 
+def plain_rows(table: pd.DataFrame) -> list[Row]:
+    """Each row by column name, with NaN for a missing figure."""
+    if not len(table):
+        return []
+    names = table.columns.tolist()
+    return [dict(zip(names, row, strict=True)) for row in table.to_numpy(object).tolist()]
+
+
 def first_row(table: pd.DataFrame) -> Any:
     """Its values as attributes, or None if there is no row."""
-    if table.empty:
-        return None
-    names, values = table.columns.tolist(), table.to_numpy(object)[0]
-    return SimpleNamespace(**dict(zip(names, values, strict=True)))
+    return SimpleNamespace(**plain_rows(table)[0]) if len(table) else None

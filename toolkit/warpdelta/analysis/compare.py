@@ -4,18 +4,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from types import SimpleNamespace
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import pandas as pd
 
 from warpdelta.analysis.causes import time_a_call
-from warpdelta.analysis.columns import Row, first_row
+from warpdelta.analysis.columns import Row
 from warpdelta.analysis.comparison_data import COMPARISON_TABLES, MOST_IN_FULL, ComparisonData
 from warpdelta.analysis.counters import compare_counters
 from warpdelta.analysis.findings import RULES, find_all
 from warpdelta.analysis.findings.evidence import MOST_KERNELS, Evidence
 from warpdelta.analysis.findings.rule import Rule
 from warpdelta.analysis.headline import headline_row
+from warpdelta.analysis.judged import Judged
 from warpdelta.analysis.kernels.flags import compare_flags
 from warpdelta.analysis.kernels.resources import compare_resources
 from warpdelta.analysis.kernels.stalls import compare_stalls
@@ -38,6 +39,7 @@ from warpdelta.analysis.timing.verdicts import Verdict
 from warpdelta.model.names import short_names
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.model.schema import conform, table_of
+from warpdelta.model.snapshot import snapshot
 from warpdelta.system.errors import InputError
 
 Tables: TypeAlias = dict[str, pd.DataFrame]
@@ -91,7 +93,7 @@ class Variants:
 
     def __init__(self, sides: Sequence[Sequence[ProfileData]], floor: float | None) -> None:
         self.profiles = _labelled([merge_runs(side) for side in sides])
-        self.facts: list[dict[object, Any]] = [{} for _ in sides]  # what rules found out of each
+        self._sides = list(map(snapshot, self.profiles))
         self._floor = floor
         runs = [[run for part in side for run in split_runs(part)] for side in sides]
         self._samples = [list(map(run_samples, side)) for side in runs]
@@ -105,7 +107,7 @@ class Variants:
 
     def compare(self, old: int, new: int, *, diagnosed: bool = True) -> Tables:
         """The pair's rows of every table but `steps`. Unless `diagnosed`, few causes are sought."""
-        before, after = self.profiles[old], self.profiles[new]
+        before, after = self._sides[old], self._sides[new]
         details = {
             "ranges": _of_rows("ranges", compare_ranges(self.pairing(old, new))),
             "stalls": _finished("stalls", compare_stalls(before, after)),
@@ -114,23 +116,23 @@ class Variants:
         by_operator = self._by_operator[old], self._by_operator[new]
         operators = compare_operators(*by_operator, self.pairing(old, new))
         evidence = self._evidence(old, new, details, MOST_KERNELS if diagnosed else 0)
-        return _judged(evidence, RULES.values(), self._elapsed(old, new)) | {
-            "resources": compare_resources(*evidence.resources),
-            "operators": _finished("operators", operators),
-            "flags": _finished("flags", compare_flags(before, after)),
-            "counters": compare_counters(before, after),
-            "rates": compare_rates(before, after),
-        }
+        judged = _judged(evidence, RULES.values(), self._elapsed(old, new))
+        return (
+            judged.tables()
+            | details
+            | {
+                "resources": compare_resources(*evidence.resources),
+                "operators": _finished("operators", operators),
+                "flags": _finished("flags", compare_flags(before, after)),
+                "counters": compare_counters(before, after),
+                "rates": compare_rates(before, after),
+            }
+        )
 
-    def judge(self, old: int, new: int) -> Tables:
-        """The same verdicts as `compare` gives, far sooner: only a headline's findings are sought.
-
-        The tables of ranges, stalls, lines and operators are empty, and those of builds, counters
-        and rates are absent.
-        """
+    def judge(self, old: int, new: int) -> Judged:
+        """The verdicts that `compare` gives, far sooner: only a headline's findings are sought."""
         rules = [rule for rule in RULES.values() if rule.brief]
-        evidence = self._evidence(old, new, _NO_DETAILS, 0)
-        return _judged(evidence, rules, self._elapsed(old, new)) | _NO_OPERATORS
+        return _judged(self._evidence(old, new, _NO_DETAILS, 0), rules, self._elapsed(old, new))
 
     def verdict(self, old: int, new: int) -> Verdict:
         """The headline's, on time alone."""
@@ -161,31 +163,31 @@ class Variants:
         return Pairing(self._samples[old], self._samples[new], interleaved, self._floor, candidates)
 
     def _evidence(self, old: int, new: int, details: Tables, most_diagnosed: int) -> Evidence:
-        before, after, pairing = self.profiles[old], self.profiles[new], self.pairing(old, new)
+        before, after, pairing = self._sides[old], self._sides[new], self.pairing(old, new)
         timing = [row | {"name": self._names[row["kernel"]]} for row in compare_kernels(pairing)]
         return Evidence(
             before,
             after,
             self._names,
-            timing=_of_rows("timing", timing),
-            total=_of_rows("total", [compare_total(pairing, timing)]),
+            timing={row["kernel"]: row for row in timing},
+            total=compare_total(pairing, timing),
             output=compare_outputs(before, after),
             lengths=pairing.lengths,
-            baseline_facts=self.facts[old],
-            candidate_facts=self.facts[new],
             most_diagnosed=most_diagnosed,
             **details,
         )
 
 
-def _judged(evidence: Evidence, rules: Iterable[Rule], elapsed: Elapsed | None) -> Tables:
-    findings, output = find_all(evidence, rules), evidence.output
-    return {name: getattr(evidence, name) for name in ("timing", "total", *_NO_DETAILS)} | {
-        "elapsed": elapsed.table() if elapsed else pd.DataFrame(),
-        "headline": pd.DataFrame([headline_row(first_row(evidence.total), elapsed, findings)]),
-        "outputs": pd.DataFrame([{"verdict": output.verdict.value, "text": output.text}]),
-        "findings": _of_rows("findings", [finding.row() for finding in findings]),
-    }
+def _judged(evidence: Evidence, rules: Iterable[Rule], elapsed: Elapsed | None) -> Judged:
+    findings, total = find_all(evidence, rules), SimpleNamespace(**evidence.total)
+    return Judged(
+        timing=list(evidence.timing.values()),
+        total=total,
+        elapsed=elapsed and SimpleNamespace(**elapsed.row()),
+        headline=SimpleNamespace(**headline_row(total, elapsed, findings)),
+        outputs=evidence.output,
+        findings=findings,
+    )
 
 
 def _finished(name: str, table: pd.DataFrame) -> pd.DataFrame:
@@ -196,7 +198,6 @@ def _of_rows(name: str, rows: Sequence[Row]) -> pd.DataFrame:
     return table_of(rows, COMPARISON_TABLES[name])
 
 
-_NO_OPERATORS = {"operators": _of_rows("operators", [])}
 _NO_DETAILS = {name: _of_rows(name, []) for name in ("ranges", "stalls", "lines")}
 
 

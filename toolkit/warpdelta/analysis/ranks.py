@@ -3,10 +3,12 @@
 import pandas as pd
 
 from warpdelta.model.profile_data import ProfileData
+from warpdelta.model.snapshot import remembered
 
 _RANK = ["device", "process"]
 
 
+@remembered
 def rank_times(profile: ProfileData) -> pd.DataFrame:
     """device, process, and the launches and total_ns of a run, in the order of the devices.
 
@@ -22,6 +24,7 @@ def rank_times(profile: ProfileData) -> pd.DataFrame:
     return means if len(means) > 1 else means.iloc[:0]
 
 
+@remembered
 def in_a_run(profile: ProfileData, column: str) -> int:
     """The most devices, or processes, that one run has. 0 where that is unknown."""
     launches = profile.launches

@@ -8,6 +8,7 @@ import pandas as pd
 from warpdelta.analysis.columns import rows_of
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.model.schema import BIN, INT, PROFILE_TABLES
+from warpdelta.model.snapshot import remembered
 
 _TAIL = 0.025
 _Bin: TypeAlias = tuple[Any, ...]
@@ -41,6 +42,7 @@ def compare_rates(before: ProfileData, after: ProfileData) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+@remembered
 def _counts(profile: ProfileData) -> dict[_Bin, tuple[int, int]]:
     counts: dict[_Bin, tuple[int, int]] = {}
     for row in rows_of(profile.rates, *BIN, "passed", "total"):

@@ -7,6 +7,7 @@ import pandas as pd
 
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.model.schema import INT, ORIGIN, TEXT, Columns, conform
+from warpdelta.model.snapshot import remembered
 
 ORIGINS: Columns = {
     "kernel": TEXT,
@@ -43,10 +44,12 @@ def is_library(file: str) -> bool:
     )
 
 
+@remembered
 def has_origins(profile: ProfileData) -> bool:
     return bool(profile.launches[["operator", "file"]].notna().any(axis=None))
 
 
+@remembered
 def summarise_origins(profile: ProfileData) -> pd.DataFrame:
     """A row for each kernel from each origin, the longest first. The totals are the kernels'."""
     if profile.launches.empty:

@@ -38,8 +38,7 @@ def ranges(pairs: Sequence[Pair]) -> Plot | None:
 
 
 def waterfall(pair: Pair, names: KernelNames) -> Plot:
-    at_once = [side.kernels_at_once for side in pair.sides]
-    rest = beyond_kernels(pair.before.profile, pair.after.profile, at_once=at_once)
+    rest = beyond_kernels(pair.before.profile, pair.after.profile)
     return waterfall_plot(pair.ranked, names, pair.variants, pair.total, beyond_kernels=rest)
 
 

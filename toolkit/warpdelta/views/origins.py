@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from warpdelta.analysis.comparison_data import COMPARISON_TABLES
 from warpdelta.analysis.origins import Line, Share, shares_of
 from warpdelta.model.origins import has_origins, summarise_origins
+from warpdelta.model.schema import table_of
 from warpdelta.model.units import format_launches, format_time, signed_time
 from warpdelta.views.blocks import Bar, Cell, Segment, Tone, left_out
 from warpdelta.views.kernel_names import KernelNames
@@ -58,7 +60,7 @@ def pair_shares(pair: Pair) -> list[Share]:
         return []
     work = [pair.after.profile.kernels]
     if pair.compared:
-        timing = pair.tables["timing"]
+        timing = table_of(pair.timing, COMPARISON_TABLES["timing"])
         work = [
             timing.assign(launches=timing[f"{side}_launches"], total_ns=timing[f"{side}_total_ns"])
             for side in ("before", "after")

@@ -14,19 +14,21 @@ import pandas as pd
 
 from warpdelta.analysis.causes import Diagnosis
 from warpdelta.analysis.causes.kernel import Diagnoses
-from warpdelta.analysis.columns import first_row, reals
+from warpdelta.analysis.columns import Row, reals
 from warpdelta.analysis.comparison_data import COMPARISON_TABLES, MOST_IN_FULL, ComparisonData
 from warpdelta.analysis.findings import RULES
-from warpdelta.analysis.findings.finding import Finding, Severity, findings_in
+from warpdelta.analysis.findings.finding import Finding, Severity
+from warpdelta.analysis.judged import Judged
 from warpdelta.analysis.kernels.metrics import compare_metrics, mean_metrics
 from warpdelta.analysis.kernels.resources import paired_resources
-from warpdelta.analysis.outputs.verdict import Agreement, OutputVerdict
+from warpdelta.analysis.outputs.verdict import OutputVerdict
 from warpdelta.analysis.ranking import Ranking
 from warpdelta.analysis.rates import compare_rates
 from warpdelta.analysis.timing.overlap import kernels_at_once
 from warpdelta.analysis.timing.verdicts import Clock, Verdict
 from warpdelta.model.names import short_names
 from warpdelta.model.profile_data import ProfileData
+from warpdelta.model.snapshot import snapshot
 from warpdelta.views.kernel_names import KernelNames
 from warpdelta.views.variants import Variant
 
@@ -51,8 +53,8 @@ class IndexedProfile:
     def __init__(
         self, variant: Variant, profile: ProfileData, runs: Sequence[ProfileData] = ()
     ) -> None:
-        self.variant, self.label, self.profile = variant, variant.label, profile
-        self.runs = runs or [profile]  # as `compare` takes a side
+        self.variant, self.label, self.profile = variant, variant.label, snapshot(profile)
+        self.runs = runs or [self.profile]  # as `compare` takes a side
         self._indexed = cache(lambda table: ByKernel(getattr(profile, table)))
 
     def rows(self, table: str, kernel: str) -> pd.DataFrame:
@@ -73,7 +75,7 @@ class IndexedProfile:
         times = timed["duration_ns"].to_numpy(float)
         return {k: times[at] for k, at in timed.groupby("kernel", observed=True).indices.items()}
 
-    @cached_property
+    @property
     def kernels_at_once(self) -> float:
         return kernels_at_once(self.profile)
 
@@ -89,7 +91,7 @@ class IndexedProfile:
 class Pair:
     """A baseline and one candidate. A lone profile is a pair of one side, with no `tables`.
 
-    Unless it is `explained`, its tables hold only its verdicts and what casts doubt on them.
+    A pair that was only `judged` has no tables either: just its verdicts, and any doubt about them.
     """
 
     def __init__(
@@ -98,9 +100,9 @@ class Pair:
         tables: Mapping[str, pd.DataFrame],
         floor: float | None = None,
         *,
-        explained: bool = True,
+        judged: Judged | None = None,
     ) -> None:
-        self.floor, self.explained = floor, explained
+        self.floor, self.explained, self._given = floor, judged is None, judged
         self.ranking = Ranking()  # of the whole comparison
         self.previous: Pair | None = None  # that of the candidate before
         self.sides, self.before, self.after = sides, sides[0], sides[-1]
@@ -110,44 +112,58 @@ class Pair:
         self.tables = tables  # the candidate's rows of each of the comparison's tables
 
     @cached_property
+    def judged(self) -> Judged:
+        return self._given or Judged.of(self.tables)
+
+    @cached_property
+    def timing(self) -> list[Row]:
+        """Its rows, the largest change first."""
+        return [self.judged.timing[at] for at in self._order]
+
+    @cached_property
     def ranked(self) -> pd.DataFrame:
-        """`timing` with the largest change first; of a lone profile, `kernels` by time."""
+        """`timing` as a table; of a lone profile, `kernels` by time."""
         if not self.compared:
             kernels = self.after.profile.kernels
             return kernels.sort_values("total_ns", ascending=False, kind="stable")
-        timing = self.tables["timing"]
+        return self.tables["timing"].take(self._order)
+
+    @cached_property
+    def _order(self) -> npt.NDArray[np.intp]:
+        rows = self.judged.timing
         # A large kernel's noise must not outrank a small kernel's real change.
-        noise = np.array([v in (Verdict.SAME, Verdict.UNSURE) for v in timing["verdict"].tolist()])
-        return timing.take(np.lexsort((-np.abs(reals(timing, "change_ns")), noise)))
+        noise = [row["verdict"] in (Verdict.SAME, Verdict.UNSURE) for row in rows]
+        return np.lexsort((-np.abs([row["change_ns"] for row in rows]), np.array(noise)))
 
     @cached_property
+    def kernels(self) -> list[str]:
+        """Those of `ranked`."""
+        return [row["kernel"] for row in self.timing] if self.compared else [*self.ranked["kernel"]]
+
+    @property
     def total(self) -> Any:
-        """The one row of `total`."""
-        return first_row(self.tables["total"])
+        return self.judged.total
 
-    @cached_property
+    @property
     def headline(self) -> Any:
-        """The one row of `headline`."""
-        return first_row(self.tables["headline"])
+        return self.judged.headline
 
-    @cached_property
+    @property
     def elapsed(self) -> Any:
-        """The one row of `elapsed`, or None."""
-        return first_row(self.tables["elapsed"])
+        return self.judged.elapsed
 
     @property
     def leading(self) -> Any:
         """The row that the headline's verdict is taken from."""
         return self.elapsed if self.headline.clock == Clock.ELAPSED else self.total
 
-    @cached_property
+    @property
     def output(self) -> OutputVerdict:
-        row = first_row(self.tables["outputs"])
-        return OutputVerdict(Agreement(row.verdict), row.text)
+        return self.judged.outputs
 
-    @cached_property
+    @property
     def findings(self) -> list[Finding]:
-        return findings_in(self.tables["findings"]) if self.compared else []
+        return self.judged.findings if self.compared else []
 
     @cached_property
     def doubt(self) -> str:
@@ -234,7 +250,7 @@ def are_many(pairs: Sequence[Pair]) -> bool:
 
 def kernel_names(pairs: Sequence[Pair]) -> KernelNames:
     """Every kernel, those first that matter most to any candidate."""
-    ranks = [place for pair in pairs for place in enumerate(pair.ranked["kernel"])]
+    ranks = [place for pair in pairs for place in enumerate(pair.kernels)]
     order = [kernel for _, kernel in sorted(ranks, key=lambda place: place[0])]
     # Kernels without times are ordered by the findings that speak of them.
     order += [found.kernel for pair in pairs for found in pair.findings if found.kernel]
@@ -247,4 +263,4 @@ def kernel_names(pairs: Sequence[Pair]) -> KernelNames:
 
 def leading_kernel(pair: Pair, names: KernelNames) -> str:
     """The kernel that matters most to this pair. Empty if there is none at all."""
-    return next(iter([*pair.ranked["kernel"], *names]), "")
+    return next(iter([*pair.kernels, *names]), "")

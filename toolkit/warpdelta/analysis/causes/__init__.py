@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from warpdelta.analysis.causes.kernel import Diagnoses, KernelDiagnosis
+from warpdelta.analysis.causes.kernel import KernelDiagnosis, diagnoses_of
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.model.schema import FLAG, INT, REAL, TEXT, Columns, conform
 
@@ -36,7 +36,7 @@ class Diagnosis:
     """A whole profile's. It is empty without Nsight Compute's metrics."""
 
     def __init__(self, profile: ProfileData) -> None:
-        self._profile, self.diagnoses = profile, Diagnoses(profile)
+        self._profile, self.diagnoses = profile, diagnoses_of(profile)
 
     @cached_property
     def kernels(self) -> dict[str, KernelDiagnosis]:

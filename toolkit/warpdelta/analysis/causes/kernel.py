@@ -13,6 +13,7 @@ from warpdelta.analysis.causes.counters import Counters, ProfileCounters
 from warpdelta.analysis.causes.estimate import Removal, gain
 from warpdelta.analysis.causes.limits import limit_of
 from warpdelta.model.profile_data import ProfileData
+from warpdelta.model.snapshot import remembered
 
 for _module in pkgutil.iter_modules(rules.__path__, f"{rules.__name__}."):
     importlib.import_module(_module.name)
@@ -99,3 +100,9 @@ class Diagnoses:
 
     def all(self) -> dict[str, KernelDiagnosis]:
         return {kernel: found for kernel in self._counters.kernels if (found := self.of(kernel))}
+
+
+@remembered
+def diagnoses_of(profile: ProfileData) -> Diagnoses:
+    """So that findings and panels diagnose a kernel once between them."""
+    return Diagnoses(profile)

@@ -4,8 +4,6 @@ import importlib
 import pkgutil
 from collections.abc import Iterable
 
-import pandas as pd
-
 from warpdelta.analysis.findings import rules
 from warpdelta.analysis.findings.evidence import Evidence
 from warpdelta.analysis.findings.finding import Finding, Kind, Severity, Side
@@ -20,7 +18,7 @@ RULES = {kind: REGISTERED[kind] for kind in Kind}
 def find_all(evidence: Evidence, wanted: Iterable[Rule]) -> list[Finding]:
     """These rules' findings, most important first, with one kernel's explanations together."""
     findings = [finding for rule in wanted for finding in rule.find(evidence)]
-    explained = pd.Series([f.kernel for f in findings if f.severity is Severity.EXPLANATION])
+    explained = [f.kernel for f in findings if f.severity is Severity.EXPLANATION]
     places = {kernel: place for place, kernel in enumerate(evidence.by_importance(explained))}
 
     def importance(finding: Finding) -> tuple[int, int]:

@@ -1,23 +1,23 @@
 """What a rule looks at."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from warpdelta.analysis.causes.changes import Change, Status, changes
-from warpdelta.analysis.causes.kernel import LEAST_GAIN, Diagnoses
-from warpdelta.analysis.columns import reals, rows_of
+from warpdelta.analysis.causes.kernel import LEAST_GAIN, Diagnoses, diagnoses_of
+from warpdelta.analysis.columns import Row
 from warpdelta.analysis.kernels.resources import paired_resources
 from warpdelta.analysis.outputs.verdict import OutputVerdict
 from warpdelta.analysis.timing.lengths import Lengths
 from warpdelta.analysis.timing.verdicts import Verdict
 from warpdelta.model.profile_data import ProfileData
 
-T = TypeVar("T")
 # A rule speaks of this many kernels at most: the tables have the rest.
 MOST_KERNELS = 3
 # A cause is named only if its estimate accounts for this share of the measured change.
@@ -30,38 +30,24 @@ class Explanation(NamedTuple):
     share: float  # of that change, which the cause accounts for
 
 
-def _fact(known: dict[object, Any], compute: Callable[[ProfileData], T], side: ProfileData) -> T:
-    if compute not in known:
-        known[compute] = compute(side)
-    fact: T = known[compute]
-    return fact
-
-
 @dataclass(frozen=True)
 class Evidence:
-    """The comparison's tables for one candidate."""
+    """The comparison's tables for one candidate.
+
+    The profiles are snapshots, so a `remembered` function runs once for a side of many pairs.
+    """
 
     before: ProfileData
     after: ProfileData
     names: dict[str, str]  # each kernel's short name
-    timing: pd.DataFrame
+    timing: dict[str, Row]  # each kernel's row
+    total: Row
     ranges: pd.DataFrame
-    total: pd.DataFrame
     stalls: pd.DataFrame
     lines: pd.DataFrame
     output: OutputVerdict
     lengths: Lengths
-    baseline_facts: dict[object, Any]  # shared by all the candidates
-    candidate_facts: dict[object, Any]
     most_diagnosed: int = MOST_KERNELS  # a large kernel's causes take a tenth of a second
-
-    def of_baseline(self, compute: Callable[[ProfileData], T]) -> T:
-        """`compute(before)`, worked out once however many candidates there are."""
-        return _fact(self.baseline_facts, compute, self.before)
-
-    def of_candidate(self, compute: Callable[[ProfileData], T]) -> T:
-        """`compute(after)`, worked out once however many pairs it is in."""
-        return _fact(self.candidate_facts, compute, self.after)
 
     @cached_property
     def resources(self) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -74,13 +60,15 @@ class Evidence:
 
     @cached_property
     def verdicts(self) -> dict[str, Verdict]:
-        rows = list(rows_of(self.timing, "kernel", "verdict"))
-        order = np.argsort(-np.abs(reals(self.timing, "change_ns")), kind="stable")
-        return {rows[at][0]: Verdict(rows[at][1]) for at in order}
+        return {k: Verdict(self.timing[k]["verdict"]) for k in self._largest_first("change_ns")}
 
-    def by_importance(self, kernels: pd.Series) -> list[str]:
+    def _largest_first(self, column: str) -> list[str]:
+        kernels, sizes = list(self.timing), np.abs([row[column] for row in self.timing.values()])
+        return [kernels[at] for at in np.argsort(-sizes, kind="stable")]
+
+    def by_importance(self, kernels: Iterable[Any]) -> list[str]:
         """These kernels, those whose time changed first."""
-        present = dict.fromkeys(kernels.unique())
+        present = dict.fromkeys(kernels)
         changed = self.with_verdict(Verdict.FASTER, Verdict.SLOWER)
         ranked = [*changed, *self.with_verdict(Verdict.UNSURE), *present]
         return [kernel for kernel in dict.fromkeys(ranked) if kernel in present]
@@ -88,23 +76,22 @@ class Evidence:
     @cached_property
     def longest(self) -> dict[str, float]:
         """The kernels that take the candidate longest, with their times."""
-        times = (
-            self.timing.set_index("kernel")["after_total_ns"].dropna().nlargest(self.most_diagnosed)
-        )
-        return dict(zip(times.index, times, strict=True))
+        leading = self._largest_first("after_total_ns")[: self.most_diagnosed]
+        times = {kernel: self.timing[kernel]["after_total_ns"] for kernel in leading}
+        return {kernel: ns for kernel, ns in times.items() if not math.isnan(ns)}
 
     @cached_property
     def diagnoses(self) -> tuple[Diagnoses, Diagnoses]:
-        return self.of_baseline(Diagnoses), self.of_candidate(Diagnoses)
+        return diagnoses_of(self.before), diagnoses_of(self.after)
 
     @cached_property
     def notable_ratios(self) -> dict[str, float]:
         """Of the kernels that changed by enough for an estimate to explain, the largest first."""
-        ratios = dict(rows_of(self.timing, "kernel", "ratio"))
         return {
             kernel: ratio
             for kernel in self.with_verdict(Verdict.FASTER, Verdict.SLOWER, Verdict.UNSURE)
-            if (ratio := ratios[kernel]) and min(ratio, 1 / ratio) <= 1 - LEAST_GAIN / 2
+            if (ratio := self.timing[kernel]["ratio"]) > 0
+            and min(ratio, 1 / ratio) <= 1 - LEAST_GAIN / 2
         }
 
     def explanations(

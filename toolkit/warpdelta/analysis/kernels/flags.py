@@ -10,6 +10,7 @@ import pandas as pd
 
 from warpdelta.model.flags import Flag, FlagKind, spell_flag, usual_name
 from warpdelta.model.profile_data import ProfileData
+from warpdelta.model.snapshot import remembered
 from warpdelta.model.units import format_list
 
 Flags: TypeAlias = frozenset[Flag]
@@ -63,6 +64,7 @@ def debug_level(flag: Flag) -> Debug:
     return Debug.DEFINED if off else Debug.ON
 
 
+@remembered
 def _by_file(profile: ProfileData) -> dict[str, Flags]:
     flags = defaultdict(set)
     table = profile.flags[["file", *Flag._fields]].astype("string").fillna("")

@@ -9,6 +9,7 @@ import pandas as pd
 from warpdelta.analysis.columns import reals, rows_of
 from warpdelta.model.occupancy import hardware
 from warpdelta.model.profile_data import ProfileData
+from warpdelta.model.snapshot import remembered
 
 RESOURCES = [
     "registers",
@@ -33,7 +34,7 @@ def paired_resources(before: ProfileData, after: ProfileData) -> tuple[pd.DataFr
     A kernel with no architecture in common is paired by its first row on each side. Local memory
     that is unknown is read from the SASS.
     """
-    old, new = _first_rows(before.resources), _first_rows(after.resources)
+    old, new = _first_rows(before), _first_rows(after)
     rows = []
     for kernel in old.keys() & new.keys():
         alike = [(row, new[kernel][gpu]) for gpu, row in old[kernel].items() if gpu in new[kernel]]
@@ -49,7 +50,7 @@ def paired_resources(before: ProfileData, after: ProfileData) -> tuple[pd.DataFr
             table.loc[unknown, "local_bytes"] = pd.NA
     for table, profile in ((ours, before), (theirs, after)):
         if len(profile.sass) and table["local_bytes"].isna().any():
-            sizes = table["kernel"].map(_stack_frames(profile.sass)).astype("Int64")
+            sizes = table["kernel"].map(_stack_frames(profile)).astype("Int64")
             table["local_bytes"] = table["local_bytes"].fillna(sizes)
     return ours, theirs
 
@@ -70,10 +71,11 @@ def compare_resources(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _stack_frames(sass: pd.DataFrame) -> dict[str, int]:
+@remembered
+def _stack_frames(profile: ProfileData) -> dict[str, int]:
     """Each kernel's stack frame, from its code. ncu's "Stack Size" is only the context's limit."""
-    frames = dict.fromkeys(sass["kernel"].unique(), 0)
-    code = sass[["kernel", "instruction"]]
+    code = profile.sass[["kernel", "instruction"]]
+    frames = dict.fromkeys(code["kernel"].unique(), 0)
     moves = code[code["instruction"].str.contains(" R1, ", regex=False)]
     for kernel, instruction in rows_of(moves, "kernel", "instruction"):
         if match := _GROWS_STACK.match(instruction):
@@ -81,10 +83,11 @@ def _stack_frames(sass: pd.DataFrame) -> dict[str, int]:
     return frames
 
 
-def _first_rows(resources: pd.DataFrame) -> dict[str, dict[str, int]]:
+@remembered
+def _first_rows(profile: ProfileData) -> dict[str, dict[str, int]]:
     """Kernel -> hardware -> its first row."""
     rows: dict[str, dict[str, int]] = {}
-    for row, (kernel, arch) in enumerate(rows_of(resources, "kernel", "arch")):
+    for row, (kernel, arch) in enumerate(rows_of(profile.resources, "kernel", "arch")):
         rows.setdefault(kernel, {}).setdefault(hardware(arch or ""), row)
     return rows
 

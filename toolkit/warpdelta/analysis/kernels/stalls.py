@@ -5,6 +5,7 @@ import pandas as pd
 
 from warpdelta.analysis.columns import reals, rows_of
 from warpdelta.model.profile_data import ProfileData
+from warpdelta.model.snapshot import remembered
 
 _FIGURES = {"warp_cycles": "cycles", "share": "share", "per_instruction": "per_instruction"}
 
@@ -27,6 +28,7 @@ def compare_stalls(before: ProfileData, after: ProfileData) -> pd.DataFrame:
     return pd.DataFrame({"kernel": [k for k, _ in keys], "reason": [r for _, r in keys], **figures})
 
 
+@remembered
 def stall_families(profile: ProfileData) -> dict[str, str]:
     """The family of each kernel that has stalls."""
     families: dict[str, str | None] = {}

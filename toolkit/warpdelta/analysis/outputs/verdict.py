@@ -3,13 +3,12 @@
 from enum import StrEnum, auto
 from typing import Any, NamedTuple
 
-import pandas as pd
-
 from warpdelta.analysis.columns import Row, records
 from warpdelta.analysis.outputs.unsteady import unsteady_sentences
 from warpdelta.model.outputs import DigestMethod, Mismatch
 from warpdelta.model.parameters import NOT_COMPARED
 from warpdelta.model.profile_data import ProfileData
+from warpdelta.model.snapshot import remembered
 from warpdelta.model.units import counted, format_list
 
 
@@ -52,9 +51,7 @@ def compare_outputs(before: ProfileData, after: ProfileData) -> OutputVerdict:
 
 def all_nan(before: ProfileData, after: ProfileData) -> list[str]:
     """The results that hold nothing but NaN on both sides."""
-    if not any(side.outputs["all_nan"].array.any() for side in (before, after)):
-        return []
-    old, new = _by_name(before.outputs), _by_name(after.outputs)
+    old, new = _by_name(before), _by_name(after)
     # A file of warpdelta 0.1 lacks the flag, but an equal digest says the same.
     digests = {row["ordered_digest"] for row in (*old.values(), *new.values()) if row["all_nan"]}
     return [
@@ -78,9 +75,9 @@ def _runs(serialised: dict[str, Any], normal: dict[str, Any]) -> str:
 
 
 def _verdict(before: ProfileData, after: ProfileData) -> OutputVerdict:
-    if before.outputs.empty or after.outputs.empty:
+    old, new = _by_name(before), _by_name(after)
+    if not (old and new):
         return _NOT_CHECKED
-    old, new = (_by_name(profile.outputs) for profile in (before, after))
     found = {
         name: _mismatch(old[name], new[name])
         if name in old and name in new
@@ -104,14 +101,16 @@ def _verdict(before: ProfileData, after: ProfileData) -> OutputVerdict:
         text = f"The results differ within the tolerance: {format_list(close, '; ')}."
         return OutputVerdict(Agreement.WITHIN_TOLERANCE, text)
     names = format_list(list(old), most=5)
-    if before.outputs["count"].isna().any():
+    counts = [row["count"] for row in old.values()]
+    if None in counts:
         return OutputVerdict(Agreement.SAME, f"The results agree, according to {names}.")
-    rows = counted(int(before.outputs["count"].sum()), "row")
+    rows = counted(int(sum(counts)), "row")
     return OutputVerdict(Agreement.SAME, f"The results are identical ({names}: {rows}).")
 
 
-def _by_name(outputs: pd.DataFrame) -> dict[str, Row]:
-    return {row["name"]: row for row in records(outputs)}
+@remembered
+def _by_name(profile: ProfileData) -> dict[str, Row]:
+    return {row["name"]: row for row in records(profile.outputs)}
 
 
 def _alone(name: str, old: dict[str, Row], new: dict[str, Row]) -> tuple[Agreement, str]:

@@ -13,6 +13,7 @@ import pandas as pd
 from warpdelta.analysis.columns import rows_of
 from warpdelta.analysis.source.functions import function_of_lines
 from warpdelta.model.profile_data import ProfileData
+from warpdelta.model.snapshot import remembered
 
 # Two lines are one edited line when this share of their tokens agrees.
 _SIMILAR_LINES = 0.6
@@ -67,6 +68,7 @@ class Sources(NamedTuple):
     known: dict[str, SourceFile]
 
 
+@remembered
 def sources_of(profile: ProfileData) -> Sources:
     sampled = _files(profile.lines, False)
     return Sources(sampled, sampled | _files(profile.sources, True, under=sampled))

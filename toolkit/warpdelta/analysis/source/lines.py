@@ -11,6 +11,7 @@ from warpdelta.analysis.comparison_data import COMPARISON_TABLES
 from warpdelta.analysis.source.alignment import AlignedFile, align_sources
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.model.schema import conform
+from warpdelta.model.snapshot import remembered
 
 # Standard deviations. A kernel has hundreds of lines, and three would let some through by chance.
 NOISE_SIGMAS = 4.0
@@ -101,6 +102,7 @@ def sampling_of(
     return found
 
 
+@remembered
 def _sampled(profile: ProfileData) -> dict[str, tuple[Any, Any]]:
     """Kernel -> the launches and the interval in its first row."""
     rows = list(rows_of(profile.sampling, "kernel", "launches", "cycles_per_sample"))

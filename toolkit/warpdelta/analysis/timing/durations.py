@@ -11,6 +11,7 @@ import numpy as np
 from warpdelta.analysis.timing.statistics import (
     Integers,
     Reals,
+    Series,
     Strata,
     is_beyond_outliers,
     repeat_period,
@@ -57,9 +58,37 @@ class Durations:
     def count(self) -> int:
         return len(self.values)
 
-    @property
+    @cached_property
     def total(self) -> float:
         return float(self.values.sum())
+
+    @cached_property
+    def shapes_vary(self) -> bool:
+        return bool(np.ptp(self.shapes))
+
+    @cached_property
+    def common_divisor(self) -> int:
+        return int(np.gcd.reduce(self.values.astype(np.int64)))
+
+    def rounds_shared_with(self, other: "Durations") -> Integers:
+        ours, theirs = self._own_rounds, other._own_rounds
+        return ours if np.array_equal(ours, theirs) else np.intersect1d(ours, theirs)
+
+    def round_means(self, rounds: Integers) -> Series:
+        """In these of its rounds."""
+        return self._own_means if len(rounds) == len(self._own_rounds) else self._means(rounds)
+
+    @cached_property
+    def _own_rounds(self) -> Integers:
+        return np.unique(self.rounds)
+
+    @cached_property
+    def _own_means(self) -> Series:
+        return self._means(self._own_rounds)
+
+    def _means(self, rounds: Integers) -> Series:
+        sums = np.bincount(self.rounds, self.values)
+        return Series(np.asarray(sums[rounds] / np.bincount(self.rounds)[rounds], float))
 
     def scaled(self, factor: float) -> "Durations":
         return self if factor == 1 else replace(self, values=self.values * factor)

@@ -8,6 +8,7 @@ from functools import cache, cached_property
 import numpy as np
 import pandas as pd
 
+from warpdelta.analysis.columns import Row
 from warpdelta.analysis.timing.activity import Activity
 from warpdelta.analysis.timing.durations import Durations
 from warpdelta.analysis.timing.estimates import estimate
@@ -31,13 +32,13 @@ class Elapsed:
     def change_in(self, parts: Sequence[str]) -> float:
         return sum(self.changes.get(part, math.nan) for part in parts)
 
-    def table(self) -> pd.DataFrame:
-        """One row, with the columns of `total`."""
+    def row(self) -> Row:
+        """With the columns of `total`."""
         net = self.judgement.after_ns - self.judgement.before_ns
         changes = list(self.changes.values()) or [net]
         saved, lost = (sum(max(sign * change, 0) for change in changes) for sign in (-1, 1))
         sums = {"per": self.per, "saved_ns": saved, "lost_ns": lost, "net_ns": net}
-        return pd.DataFrame([self.judgement.row() | sums])
+        return self.judgement.row() | sums
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,10 +16,10 @@ from warpdelta.analysis.timing.durations import (
 )
 from warpdelta.analysis.timing.noise import drift, pooled
 from warpdelta.analysis.timing.statistics import (
-    Integers,
     Mean,
     Ratio,
     Reals,
+    Series,
     Strata,
     independent_ratio,
     move_together,
@@ -55,12 +55,12 @@ def estimate(before: Sequence[Sample], after: Sequence[Sample], *, interleaved: 
     if isinstance(old, Summary) or isinstance(new, Summary):
         ratio = independent_ratio(_mean(old), _mean(new))
         return Estimate(ratio, "launches", (old.count, new.count))
-    rounds = np.intersect1d(old.rounds, new.rounds) if interleaved else np.array([], np.int64)
+    rounds = old.rounds_shared_with(new) if interleaved else np.array([], np.int64)
     if not len(rounds):
         return _allow_for_timer(_like_with_like(old, new), old, new)
-    ratio = paired(_round_means(old, rounds), _round_means(new, rounds))
+    ratio = _in_step(old.round_means(rounds), new.round_means(rounds))
     found = Estimate(ratio, "rounds", (len(rounds), len(rounds)))
-    if np.ptp(old.shapes) and np.ptp(new.shapes):
+    if old.shapes_vary and new.shapes_vary:
         # Where each variant draws inputs of its own, pairing the rounds cancels nothing.
         by_grid = _like_with_like(old, new)
         if by_grid.at_equal_grids and by_grid.ratio.half_width() < ratio.half_width() / 2:
@@ -78,7 +78,7 @@ def estimate_sum(before: Mapping[str, Sample], after: Mapping[str, Sample]) -> E
         sums.append(replace(weighted_sum(strata, strata.counts), value=exact))
     ratio = independent_ratio(*sums)
     if values := _launch_for_launch(before, after):
-        in_step, _ = paired_ratio(*values, trim=False)
+        in_step, _ = paired_ratio(*map(Series, values), trim=False)
         if _is_far_narrower(in_step, ratio):
             ratio = replace(in_step, before=ratio.before, after=ratio.after)
     old_count, new_count = (sum(s.count for s in side.values()) for side in (before, after))
@@ -87,6 +87,10 @@ def estimate_sum(before: Mapping[str, Sample], after: Mapping[str, Sample]) -> E
 
 def paired(before: Reals, after: Reals) -> Ratio:
     """The ratio of two series that were measured in step, in the order of their measuring."""
+    return _in_step(Series(before), Series(after))
+
+
+def _in_step(before: Series, after: Series) -> Ratio:
     (plain, residuals), (trimmed, winsorised) = (
         paired_ratio(before, after, trim=trim) for trim in (False, True)
     )
@@ -139,7 +143,7 @@ def _mean_of_runs(runs: Sequence[Sample], first: Sample) -> Mean:
     values = []
     for run in runs:
         mean = run.total / run.count
-        if isinstance(first, Durations) and isinstance(run, Durations) and np.ptp(first.shapes):
+        if isinstance(first, Durations) and isinstance(run, Durations) and first.shapes_vary:
             found = _like_with_like(first, run)
             if found.at_equal_grids and found.ratio.value > 0:
                 mean = found.ratio.value * first.total / first.count
@@ -169,11 +173,6 @@ def _launch_for_launch(
 def _mean(sample: Sample) -> Mean:
     strata = sample.strata()
     return weighted_sum(strata, strata.counts / sample.count)
-
-
-def _round_means(durations: Durations, rounds: Integers) -> Reals:
-    sums = np.bincount(durations.rounds, durations.values)
-    return np.asarray(sums[rounds] / np.bincount(durations.rounds)[rounds], float)
 
 
 def _like_with_like(before: Durations, after: Durations) -> Estimate:
@@ -241,8 +240,7 @@ def _allow_for_timer(found: Estimate, before: Durations, after: Durations) -> Es
     ratio = found.ratio
     if math.isnan(ratio.error):
         return found
-    readings = np.concatenate([before.values, after.values]).astype(np.int64)
-    step = math.gcd(int(np.gcd.reduce(readings)), TIMER_STEP_NS)
+    step = math.gcd(before.common_divisor, after.common_divisor, TIMER_STEP_NS)
     least = step * math.sqrt(
         (1 / (before.count * ratio.before**2) + 1 / (after.count * ratio.after**2)) / 6
     )

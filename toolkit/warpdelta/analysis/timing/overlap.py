@@ -1,24 +1,22 @@
 """How far a profile's kernels ran at the same time."""
 
 import math
-from collections.abc import Iterable
 
 import numpy as np
 
 from warpdelta.model.profile_data import ProfileData
+from warpdelta.model.snapshot import remembered
 
 
-def beyond_kernels(*profiles: ProfileData, at_once: Iterable[float]) -> str:
-    """In a few words, what is in the GPU time of a call besides the sum of its kernels.
-
-    `at_once` has each profile's `kernels_at_once`.
-    """
+def beyond_kernels(*profiles: ProfileData) -> str:
+    """In a few words, what is in the GPU time of a call besides the sum of its kernels."""
     parts = ["copies"] * any(len(profile.transfers) for profile in profiles)
-    parts += ["overlap"] * any(count > 1.01 for count in at_once)
+    parts += ["overlap"] * any(kernels_at_once(profile) > 1.01 for profile in profiles)
     # The total and each kernel leave out outliers of their own.
     return " and ".join(parts) or "outliers"
 
 
+@remembered
 def kernels_at_once(profile: ProfileData) -> float:
     """The mean number of kernels on a GPU while it has any. NaN where starts are unknown."""
     keys = ["run", "round", "device"]

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,15 @@ class RunSamples:
     # Each repeated NVTX range that lies in no other: when its calls' GPU work starts and ends.
     steps: dict[str, tuple[Reals, Reals]] = field(default_factory=dict)
     is_whole_program: bool = False  # so that more launches cannot be just a longer recording
+
+    @cached_property
+    def by_call(self) -> dict[str, Durations]:
+        """Each kernel's time in each round. Empty without rounds."""
+        return {
+            kernel: launches.by_round(self.calls.rounds)
+            for kernel, launches in self.kernels.items()
+            if self.calls and isinstance(launches, Durations)
+        }
 
 
 def run_samples(run: ProfileData, *, copies_as_kernels: bool = False) -> RunSamples:

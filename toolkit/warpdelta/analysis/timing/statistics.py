@@ -7,6 +7,7 @@ the noise of one measurement says nothing about the next; noise.py allows for wh
 
 import math
 from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -51,7 +52,7 @@ class Ratio:
 
     def half_width(self, confidence: float = 0.95) -> float:
         """Half the interval's width on the log scale; NaN where there is no interval."""
-        return float(special().stdtrit(self.freedom, (1 + confidence) / 2)) * self.error
+        return _students_t(self.freedom, confidence) * self.error
 
     def interval(self, confidence: float = 0.95) -> tuple[float, float]:
         spread = math.exp(min(self.half_width(confidence), 700))
@@ -119,20 +120,34 @@ def independent_ratio(before: Mean, after: Mean) -> Ratio:
     return Ratio(before.value, after.value, math.sqrt(terms.sum()), freedom)
 
 
-def paired_ratio(before: Reals, after: Reals, *, trim: bool) -> tuple[Ratio, Reals]:
+class Series:
+    """Values that were measured one a step. Its mean serves every series that it is set against."""
+
+    def __init__(self, values: Reals) -> None:
+        self._values = values
+
+    @cached_property
+    def plain(self) -> tuple[Strata, Reals]:
+        return stratify(self._values, np.zeros(len(self._values), np.int64), trim=False)
+
+    @cached_property
+    def trimmed(self) -> tuple[Strata, Reals]:
+        return stratify(self._values, np.zeros(len(self._values), np.int64), trim=True)
+
+
+def paired_ratio(before: Series, after: Series, *, trim: bool) -> tuple[Ratio, Reals]:
     """The ratio of two series measured in step, and each step's part in its error.
 
     Whatever moves both series alike cancels.
     """
-    one_group = np.zeros(len(before), dtype=np.int64)
     (old, old_residuals), (new, new_residuals) = (
-        stratify(values, one_group, trim=trim) for values in (before, after)
+        side.trimmed if trim else side.plain for side in (before, after)
     )
     old_mean, new_mean = float(old.means[0]), float(new.means[0])
     if old_mean <= 0 or new_mean <= 0:
         return Ratio(old_mean, new_mean), np.empty(0)
     residuals = new_residuals / new_mean - old_residuals / old_mean
-    error = float(np.linalg.norm(residuals))
+    error = math.sqrt(residuals @ residuals)
     return Ratio(old_mean, new_mean, error, float(old.freedom[0])), residuals
 
 
@@ -206,11 +221,17 @@ def is_beyond_outliers(values: Reals, period: int) -> bool:
     return bool(chance * period * count < 1e-4)
 
 
+@cache
 def special() -> Any:
     """`scipy.special`. It is slow to import, so `import warpdelta` must not load it."""
     from scipy import special
 
     return special
+
+
+@lru_cache(256)  # interleaved variants all have the same number of rounds
+def _students_t(freedom: float, confidence: float) -> float:
+    return float(special().stdtrit(freedom, (1 + confidence) / 2))
 
 
 def _welch(terms: Reals, freedom: Reals) -> float:

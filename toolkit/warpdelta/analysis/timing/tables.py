@@ -138,13 +138,13 @@ def compare_total(pairing: Pairing, timing: Sequence[Row]) -> Row:
     total = pairing.total
     row = total.row() | {"per": "call" if any(r.calls for r in runs) else "run"}
     net = total.after_ns - total.before_ns
+    saved = lost = math.nan
     if not math.isnan(net):
         changes = np.nan_to_num([kernel["change_ns"] for kernel in timing])
         # The rest is what no kernel accounts for: copies, overlap, and outliers left out.
         changes = np.append(changes, round(net - changes.sum(), 3))
         saved, lost = abs(changes[changes < 0].sum()), changes[changes > 0].sum()
-        row |= {"saved_ns": saved, "lost_ns": lost, "net_ns": net}
-    return row
+    return row | {"saved_ns": saved, "lost_ns": lost, "net_ns": net}
 
 
 def _judge_total(pairing: Pairing) -> Judgement:
@@ -183,15 +183,14 @@ def _estimate_cost(pairing: Pairing, kernel: str) -> Estimate:
 
 def _by_call(pairing: Pairing, kernel: str) -> tuple[list[Durations], list[Durations]] | None:
     """The kernel's time in each round of each run. None where its single launches say more."""
-    sums = []
-    for run in (*pairing.before, *pairing.after):
-        launches = run.kernels.get(kernel)
-        if not (run.calls and isinstance(launches, Durations)):
-            return None
-        sums.append(launches.by_round(run.calls.rounds))
-    same_calls = not np.ptp(np.concatenate([each.shapes for each in sums]))
-    if not pairing.interleaved and (same_calls or min(each.count for each in sums) < 2):
+    runs = [*pairing.before, *pairing.after]
+    sums = [run.by_call[kernel] for run in runs if kernel in run.by_call]
+    if len(sums) < len(runs):
         return None
+    if not pairing.interleaved:
+        same_calls = not np.ptp(np.concatenate([each.shapes for each in sums]))
+        if same_calls or min(each.count for each in sums) < 2:
+            return None
     return sums[: len(pairing.before)], sums[len(pairing.before) :]
 
 

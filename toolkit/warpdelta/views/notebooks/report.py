@@ -107,7 +107,7 @@ def _candidate_cells(pair: Pair, names: KernelNames, source: bool) -> Iterator[A
             f"result.plot_occupancy({', '.join([repr(without_home(kernel)), *which])}).show()"
         )
     arguments = ", ".join(["kernel", *which])
-    for rank, kernel in enumerate(pair.ranked["kernel"].head(MOST_KERNELS)):
+    for rank, kernel in enumerate(pair.kernels[:MOST_KERNELS]):
         calls = [
             f"kernel = {without_home(kernel)!r}",
             "result.plot_launches(kernel).show()",

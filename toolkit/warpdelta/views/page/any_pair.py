@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from warpdelta.analysis.causes.kernel import Diagnoses
 from warpdelta.analysis.compare import Variants
 from warpdelta.views.pairs import Pair, all_sides
 
@@ -27,13 +26,9 @@ class AnyPair:
         """With its verdicts at least, which take a small part of the time."""
         if (before, after) not in self._known:
             sides = [self._sides[before], self._sides[after]]
-            tables = self._variants.judge(before, after)
-            self._known[before, after] = Pair(sides, tables, explained=False)
+            self._known[before, after] = Pair(sides, {}, judged=self._variants.judge(before, after))
         return self._known[before, after]
 
     @cached_property
     def _variants(self) -> Variants:
-        variants = Variants([side.runs for side in self._sides], self._floor)
-        for facts, side in zip(variants.facts, self._sides, strict=True):
-            facts[Diagnoses] = side.diagnoses  # findings and panels then diagnose a kernel once
-        return variants
+        return Variants([side.runs for side in self._sides], self._floor)

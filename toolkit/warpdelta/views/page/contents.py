@@ -121,7 +121,7 @@ class Contents:
 
     def _kernels(self) -> list[str]:
         """In the order in which they get room."""
-        leading = self._panels.pair.explained(*self.opening).ranked["kernel"].head(_LEADING)
+        leading = self._panels.pair.explained(*self.opening).kernels[:_LEADING]
         return list(dict.fromkeys([*leading, *self._panels.kernels]))
 
     def _diagnosed(self) -> set[tuple[int, str]]:
@@ -129,10 +129,10 @@ class Contents:
         found = {(side, k) for side in self.opening for k in self._kernels()[:_LEADING]}
         for sides in self.explained:
             pair = self._panels.pair.explained(*sides)
-            kernels = list(pair.ranked["kernel"].head(1))
+            kernels = pair.kernels[:1]
             if sides[0] == sides[1] - 1:
                 told = (Kind.CAUSE_ADDED, Kind.CAUSE_REMOVED, Kind.NEXT_FIX)
-                kernels += [finding.kernel for finding in pair.findings if finding.kind in told]
+                kernels += [f.kernel for f in pair.findings if f.kernel and f.kind in told]
             found |= {(side, kernel) for side in sides for kernel in kernels}
         return found
 

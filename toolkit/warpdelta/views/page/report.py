@@ -39,7 +39,7 @@ def page_body(panels: Panels, *, live: bool) -> Markup:
         leading = leading_kernel(panels.pair.explained(before, after), names)
         first["why"] = panels[f"why/{before}/{after}/{names.ids[leading]}"]
         first["name"] = names[leading]
-    tabled = {kernel for pair in pairs for kernel in pair.ranked["kernel"].head(MOST_TABLE_ROWS)}
+    tabled = {kernel for pair in pairs for kernel in pair.kernels[:MOST_TABLE_ROWS]}
     tabled |= set(panels.kernels[:MOST_DETAILED_KERNELS])  # those without times too
     listed = [kernel for kernel in names if live or kernel in tabled]
     contents.fill(sum(map(len, first.values())) + len(escape("".join(listed))))

@@ -1,13 +1,15 @@
 """A comparison's tables of kernels, stalls and NVTX ranges."""
 
 import math
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from warpdelta.analysis.columns import plain_rows
 from warpdelta.analysis.findings.rules.explanations import NOTABLE_SHARE_IF_TIME_CHANGED
 from warpdelta.analysis.timing.verdicts import CHANGED, Clock, Verdict
 from warpdelta.model.stall_reasons import explain_stall
@@ -27,6 +29,8 @@ from warpdelta.views.text import signed_count
 from warpdelta.views.variants import Variant
 
 Record = dict[Any, Any]
+
+_DIRECTIONS = {Verdict.FASTER: -1, Verdict.SLOWER: 1}
 
 
 def _interval(row: Record) -> Cell:
@@ -68,16 +72,15 @@ KERNEL_COLUMNS = [
 
 
 def kernel_table(
-    ranked: pd.DataFrame,
-    stalls: pd.DataFrame,
+    ranked: list[Record],
+    stalls: list[Record],
     names: KernelNames,
     candidate: Variant,
     per: str,
     most: int,
 ) -> Iterator[Table]:
     """`ranked` has the rows of `timing`, in the order to show. `per` is that of the total."""
-    columns, changes = ranked.columns.tolist(), _stall_changes(ranked, stalls)
-    rows = [dict(zip(columns, row, strict=True)) for row in ranked.to_numpy(object)[:most]]
+    rows, changes = [dict(row) for row in ranked[:most]], _stall_changes(ranked, stalls)
     for row, bar in zip(rows, _interval_bars(rows, candidate.colour), strict=True):
         kernel = row["kernel"]
         row |= {"name": names[kernel], "kernel_id": names.ids[kernel], "bar": bar}
@@ -100,50 +103,62 @@ def _changes_like_a_launch(row: Record) -> bool:
 
 def range_table(ranges: pd.DataFrame, most: int) -> Iterator[Table]:
     """The longest ranges, by GPU time where there is any."""
-    on_gpu = (ranges["clock"] == Clock.GPU).any()
-    ranges = ranges[ranges["clock"] == (Clock.GPU if on_gpu else Clock.HOST)]
-    rows = ranges.sort_values("before_ns", ascending=False).head(most).to_dict("records")
+    every = plain_rows(ranges)
+    on_gpu = any(row["clock"] == Clock.GPU for row in every)
+    timed = [row for row in every if row["clock"] == (Clock.GPU if on_gpu else Clock.HOST)]
+    rows = [timed[at] for at in np.argsort([-row["before_ns"] for row in timed], kind="stable")]
     heading = f"NVTX range, {'GPU' if on_gpu else 'host'} time"
     name = Column(heading, lambda row: row["range"], Form.NAME)
-    return table("ranges", [name, *VERDICT_COLUMNS], rows, of=len(ranges), noun="range")
+    return table("ranges", [name, *VERDICT_COLUMNS], rows[:most], of=len(rows), noun="range")
 
 
 def stall_table(
-    ranked: pd.DataFrame, stalls: pd.DataFrame, names: KernelNames, most: int
+    kernels: list[str], stalls: list[Record], names: KernelNames, most: int
 ) -> Iterator[Table]:
     """The reasons that changed most, in the first kernel that has any."""
-    stalls = stalls.dropna(subset=["before_cycles", "after_cycles"])
-    for kernel in ranked["kernel"][ranked["kernel"].isin(stalls["kernel"])].head(1):
-        own = stalls[stalls["kernel"] == kernel]
-        change = (own["after_cycles"] - own["before_cycles"]).abs().nlargest(most)
-        moved = own.loc[change.index[change > 0.005 * own["before_cycles"].sum()]]
+    known = _by_kernel(row for row in stalls if not math.isnan(_growth(row)))
+    for kernel in [kernel for kernel in kernels if kernel in known][:1]:
+        least = 0.005 * _all_cycles(known[kernel])
+        moved = [row for row in known[kernel] if abs(_growth(row)) > least]
+        moved.sort(key=lambda row: -abs(_growth(row)))
         columns = [
             Column(f"Stalls in {names[kernel]}", lambda row: row["reason"], Form.WORDS),
             Column("Warp-cycles", _cycles),
         ]
-        yield from table("stall-changes", columns, moved.to_dict("records"))
+        yield from table("stall-changes", columns, moved[:most])
 
 
 def _cycles(row: Record) -> str:
     return f"{format_count(row['before_cycles'])} → {format_count(row['after_cycles'])}"
 
 
-def _stall_changes(timing: pd.DataFrame, stalls: pd.DataFrame) -> dict[str, Cell]:
+def _stall_changes(timing: list[Record], stalls: list[Record]) -> dict[str, Cell]:
     """For each kernel whose time changed, the reason whose warp-cycles most went the same way."""
-    if stalls.empty:
-        return {}
-    verdicts = stalls["kernel"].map(timing.set_index("kernel")["verdict"])
-    direction = verdicts.map({Verdict.FASTER: -1, Verdict.SLOWER: 1}).astype(float)
-    change = stalls["after_cycles"] - stalls["before_cycles"]
-    stalls = stalls.assign(change=change, along=change * direction)
-    # Skip small changes: at a lower occupancy, a kernel slows down while no reason grows.
-    all_cycles = stalls.groupby("kernel")["before_cycles"].transform("sum")
-    notable = stalls[stalls["along"] > NOTABLE_SHARE_IF_TIME_CHANGED * all_cycles]
-    largest_last = notable.sort_values("along")[["kernel", "reason", "change"]]
-    return {
-        kernel: Cell(f"{reason} {signed_count(cycles)}", hint=explain_stall(reason).meaning)
-        for kernel, reason, cycles in largest_last.itertuples(index=False)
-    }
+    directions = {row["kernel"]: _DIRECTIONS.get(row["verdict"], 0) for row in timing}
+    cells = {}
+    for kernel, own in _by_kernel(stalls).items():
+        along = np.nan_to_num([_growth(row) * directions.get(kernel, 0) for row in own])
+        # Skip small changes: at a lower occupancy, a kernel slows down while no reason grows.
+        if along.max() > NOTABLE_SHARE_IF_TIME_CHANGED * _all_cycles(own):
+            row = own[along.argmax()]
+            text = f"{row['reason']} {signed_count(_growth(row))}"
+            cells[kernel] = Cell(text, hint=explain_stall(row["reason"]).meaning)
+    return cells
+
+
+def _by_kernel(stalls: Iterable[Record]) -> dict[str, list[Record]]:
+    rows = defaultdict(list)
+    for row in stalls:
+        rows[row["kernel"]].append(row)
+    return rows
+
+
+def _growth(stall: Record) -> float:
+    return float(stall["after_cycles"] - stall["before_cycles"])
+
+
+def _all_cycles(stalls: list[Record]) -> float:
+    return float(np.nansum([row["before_cycles"] for row in stalls]))
 
 
 def _interval_bars(rows: list[Record], colour: str) -> Iterator[Bar | None]:
@@ -159,9 +174,8 @@ def _interval_bars(rows: list[Record], colour: str) -> Iterator[Bar | None]:
     right = min(ends.max(initial=0), points.max(initial=0) + reach)
     span = max(right - left, 0.01)
     left -= (span - (right - left)) / 2
-    for row, own in zip(rows, logs, strict=True):
-        places = np.clip(2 + 96 * (np.r_[0, own] - left) / span, 0, 100)
-        zero, at, low, high = places.round(1).tolist()
+    places = np.clip(2 + 96 * (np.insert(logs, 0, 0, axis=1) - left) / span, 0, 100).round(1)
+    for row, (zero, at, low, high) in zip(rows, places.tolist(), strict=True):
         faint = row["verdict"] not in CHANGED
         segment = Segment(min(zero, at), round(abs(at - zero), 1), colour, faint=faint)
         whisker = None if math.isnan(low) else (low, high)

@@ -75,6 +75,8 @@ def line_table(shares: Sequence[Share], per: str, most: int) -> Iterator[Table]:
 
 
 def operator_table(operators: pd.DataFrame, per: str, most: int) -> Iterator[Table]:
+    if operators.empty:
+        return iter(())
     rows = operators.head(most).fillna({"operator": NO_OPERATOR}).to_dict("records")
     columns = [
         Column(f"Operator, per {per}", lambda row: row["operator"], Form.NAME),

@@ -3,6 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import pandas as pd
+
+from warpdelta.analysis.columns import plain_rows
 from warpdelta.analysis.ranks import rank_times
 from warpdelta.model.timers import Timer
 from warpdelta.views.blocks import Block, Headline, Note, Notes, Sentence, Tone
@@ -19,6 +22,7 @@ from warpdelta.views.summary.ranks import rank_table
 from warpdelta.views.summary.rates import rates_sentence
 
 MOST_COUNTER_ROWS = 40
+_NO_ROWS = pd.DataFrame()  # for the tables that a pair lacks unless it is explained
 
 
 @dataclass(frozen=True)
@@ -100,7 +104,8 @@ def details(pair: Pair, names: KernelNames, room: Room, *, source: bool) -> Iter
 def _comparison(pair: Pair, names: KernelNames, room: Room, source: bool) -> Iterator[Block]:
     labels = [side.label for side in pair.sides]
     doubts, others = findings.of_pair(pair.findings, labels, names, room.findings, source=source)
-    shares, operators = pair_shares(pair), pair.tables["operators"]
+    shares, operators = pair_shares(pair), pair.tables.get("operators", _NO_ROWS)
+    stalls = plain_rows(pair.tables.get("stalls", _NO_ROWS))
     yield from origins.changes(shares, operators, source=source)
     if doubts.notes:
         yield doubts
@@ -112,13 +117,12 @@ def _comparison(pair: Pair, names: KernelNames, room: Room, source: bool) -> Ite
     yield from _overlap(pair)
     yield from origins.line_table(shares if source else [], pair.total.per, room.others)
     yield from origins.operator_table(operators, pair.total.per, room.others)
-    stalls = pair.tables["stalls"]
     yield from comparison.kernel_table(
-        pair.ranked, stalls, names, pair.after.variant, pair.total.per, room.kernels
+        pair.timing, stalls, names, pair.after.variant, pair.total.per, room.kernels
     )
     if not pair.explained:
         return
-    yield from comparison.stall_table(pair.ranked, stalls, names, room.stalls)
+    yield from comparison.stall_table(pair.kernels, stalls, names, room.stalls)
     yield from comparison.range_table(pair.tables["ranges"], room.others)
     most_builds = room.kernels if pair.untimed else room.others
     yield from builds.resource_table(*pair.resources, names, most_builds, only_changes=True)

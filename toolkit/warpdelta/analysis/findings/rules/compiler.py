@@ -22,6 +22,7 @@ from warpdelta.analysis.timing.verdicts import Verdict
 from warpdelta.model.flags import spell_flag
 from warpdelta.model.occupancy import registers_allowing
 from warpdelta.model.profile_data import ProfileData
+from warpdelta.model.snapshot import remembered
 from warpdelta.model.units import format_change, format_list
 
 Row: TypeAlias = dict[Any, Any]
@@ -131,7 +132,7 @@ def _larger_frames(evidence: Evidence) -> Iterator[Finding]:
     brief="debug code",
 )
 def debug_build(evidence: Evidence) -> Iterator[Finding]:
-    total = evidence.total.iloc[0]
+    total = evidence.total
     change = f" GPU time is {format_change(total['ratio'])}, with that difference in it."
     if added := _debug_code(evidence, gained=True):
         text = f"The candidate has debug code that the baseline lacks: {added}."
@@ -162,7 +163,7 @@ def _debug_code(evidence: Evidence, *, gained: bool) -> str:
         for flag, level in sorted(levels.items())
     ]
     found = [format_list(flags, most=8)] if flags else []
-    if not (evidence.of_candidate if gained else evidence.of_baseline)(_has_debug_kernels):
+    if not _has_debug_kernels(evidence.after if gained else evidence.before):
         return "; ".join(found)
     old, new = evidence.resources
     without, within = (old, new) if gained else (new, old)
@@ -173,6 +174,7 @@ def _debug_code(evidence: Evidence, *, gained: bool) -> str:
     return "; ".join(found)
 
 
+@remembered
 def _has_debug_kernels(profile: ProfileData) -> bool:
     return any((reals(profile.resources, column) > 0).any() for column in ("debug", "asserts"))
 
@@ -217,7 +219,7 @@ def _beside_its_time(evidence: Evidence, kind: Kind, text: str, kernel: str) -> 
     harmless = verdict in (Verdict.FASTER, Verdict.SAME)
     text += " The kernel is no slower for it." * harmless
     if verdict == Verdict.SLOWER:
-        ratio = evidence.timing["ratio"][evidence.timing["kernel"] == kernel].iloc[0]
+        ratio = evidence.timing[kernel]["ratio"]
         text += f" The kernel is slower ({format_change(ratio)})"
         why = evidence.explanation(kernel)
         if why and why.change.estimate.cause == _CAUSE_OF[kind]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from warpdelta.analysis.columns import records
 from warpdelta.analysis.counters import advised_settings, compare_counters
 from warpdelta.analysis.findings.evidence import Evidence
 from warpdelta.analysis.findings.finding import Finding, Kind, Severity, Side
@@ -57,17 +58,16 @@ def _changes(counts: pd.DataFrame) -> str:
 
 def _gain(evidence: Evidence) -> str:
     """What the advice was worth. GPU time leaves out the host loop, so a range's time is better."""
-    host = evidence.ranges[evidence.ranges["clock"] == Clock.HOST]
-    for table in (host, evidence.total):
-        moved = table[table["verdict"].isin(CHANGED)]
-        if len(moved):
-            row = max(moved.to_dict("records"), key=lambda r: abs(r["after_ns"] - r["before_ns"]))
+    host = [row for row in records(evidence.ranges) if row["clock"] == Clock.HOST]
+    for table in (host, [evidence.total]):
+        if moved := [row for row in table if row["verdict"] in CHANGED]:
+            row = max(moved, key=lambda r: abs(r["after_ns"] - r["before_ns"]))
             what = f"The host time of range {row['range']}" if table is host else "The GPU time"
             return (
                 f"{what} {'fell' if row['verdict'] == Verdict.FASTER else 'rose'} from "
                 f"{format_time(row['before_ns'])} to {format_time(row['after_ns'])} "
                 f"({format_change(row['ratio'])})."
             )
-    if len(host):
+    if host:
         return "No change in time is established."
     return "To see its effect on the host's time, put an NVTX range around the loop."

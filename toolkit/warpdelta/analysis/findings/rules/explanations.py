@@ -46,9 +46,8 @@ def _for_leading_kernels(
 ) -> Iterator[Finding]:
     rows = table.groupby("kernel")
     verdicts = evidence.verdicts
-    kernels = [
-        k for k in evidence.by_importance(table["kernel"]) if verdicts.get(k) is not Verdict.SAME
-    ]
+    ranked = evidence.by_importance(table["kernel"].unique())
+    kernels = [kernel for kernel in ranked if verdicts.get(kernel) is not Verdict.SAME]
     texts = (
         (kernel, describe(rows.get_group(kernel), verdicts.get(kernel, Verdict.UNSURE)))
         for kernel in kernels[: 4 * MOST_KERNELS]

@@ -11,6 +11,7 @@ from warpdelta.analysis.findings.rule import (
     rule,
 )
 from warpdelta.model.profile_data import ProfileData
+from warpdelta.model.snapshot import remembered
 from warpdelta.model.units import format_change, format_time
 
 # A first launch is one noisy measurement, and whichever variant goes first warms the caches for
@@ -21,7 +22,7 @@ LEAST_EXCESS_NS = 20_000
 
 @rule(Kind.FIRST_LAUNCH, needs=column_on_both_sides("first launches", "first_launches", "kernel"))
 def first_launch(evidence: Evidence) -> Iterator[Finding]:
-    before, after = evidence.of_baseline(first_and_steady), evidence.of_candidate(first_and_steady)
+    before, after = first_and_steady(evidence.before), first_and_steady(evidence.after)
     kernels = before.index.intersection(after.index)
     old, new = before.loc[kernels].sum(), after.loc[kernels].sum()
     if not (old["first"] > 0 and old["steady"] > 0 and new["first"] > 0 and new["steady"] > 0):
@@ -43,6 +44,7 @@ def first_launch(evidence: Evidence) -> Iterator[Finding]:
     yield Finding(Kind.FIRST_LAUNCH, Severity.WARNING, Side.BOTH, text)
 
 
+@remembered
 def first_and_steady(profile: ProfileData) -> pd.DataFrame:
     """Each kernel's `first` launch, the same work in the `steady` state, and its `whole` time.
 

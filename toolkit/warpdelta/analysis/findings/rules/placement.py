@@ -23,7 +23,7 @@ def _were_measured(*sides: ProfileData) -> bool:
 
 @rule(Kind.PLACEMENT, needs=Need("profiles from measure", _were_measured), brief="may be placement")
 def placement(evidence: Evidence) -> Iterator[Finding]:
-    total = evidence.total.iloc[0]
+    total = evidence.total
     cause = _CAUSES.get(str(evidence.after.meta["parameters"].get(PLACEMENT)))
     if cause and total["verdict"] in CHANGED and abs(total["ratio"] - 1) <= LARGEST_EFFECT:
         text = (

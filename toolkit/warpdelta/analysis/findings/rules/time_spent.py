@@ -1,7 +1,10 @@
 """Rules about where the time went."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
+
+import numpy as np
 
 from warpdelta.analysis.columns import records
 from warpdelta.analysis.findings.evidence import MOST_KERNELS, Evidence
@@ -11,7 +14,7 @@ from warpdelta.analysis.findings.rule import (
     column_on_both_sides,
     rule,
 )
-from warpdelta.analysis.timing.overlap import beyond_kernels, kernels_at_once
+from warpdelta.analysis.timing.overlap import beyond_kernels
 from warpdelta.analysis.timing.verdicts import SEPARATE_RUNS_FLOOR, Clock, Verdict
 from warpdelta.model.names import suggest_pairs
 from warpdelta.model.units import format_change, format_list, format_time, shortened
@@ -26,19 +29,18 @@ def cost_moved(evidence: Evidence) -> Iterator[Finding]:
         for verdicts in ((Verdict.FASTER, Verdict.GONE), (Verdict.SLOWER, Verdict.NEW))
     )
     renames = suggest_pairs(evidence.with_verdict(Verdict.GONE), evidence.with_verdict(Verdict.NEW))
-    (total,) = records(evidence.total)
-    if total["net_ns"] is None:
+    total = evidence.total
+    if math.isnan(total["net_ns"]):
         return
     saved, lost, net = total["saved_ns"], total["lost_ns"], total["net_ns"]
-    rest = net - evidence.timing["change_ns"].sum()
+    rest = net - np.nansum([row["change_ns"] for row in evidence.timing.values()])
     parts = [[format_list(names)] if names else [] for names in (gains, losses)]
     beside = parts[int(rest > 0)]
     # Alone on its side, the rest must be past the floor. Beside kernels, a tenth of it will do.
     floor_ns = total["floor"] * total["before_ns"]
     least = 0.1 * (lost if rest > 0 else saved) if beside else floor_ns
     if abs(rest) > least:
-        at_once = evidence.of_baseline(kernels_at_once), evidence.of_candidate(kernels_at_once)
-        what = beyond_kernels(evidence.before, evidence.after, at_once=at_once)
+        what = beyond_kernels(evidence.before, evidence.after)
         beside.append(f"{format_time(abs(rest))} of it in {what}")
     elif len(gains) == len(losses) == len(renames):  # `work_differs` says how to pair them
         return

@@ -20,6 +20,7 @@ from warpdelta.model.names import suggest_pairs
 from warpdelta.model.occupancy import hardware
 from warpdelta.model.parameters import COLD_CACHE
 from warpdelta.model.profile_data import ProfileData
+from warpdelta.model.snapshot import remembered
 from warpdelta.model.units import format_launches, format_list, shortened
 
 _CACHES: dict[object, str] = {True: "cold", False: "warm"}
@@ -47,7 +48,7 @@ def not_comparable(evidence: Evidence) -> Iterator[Finding]:
         if old and new and old != new:
             yield Finding(Kind.NOT_COMPARABLE, Severity.DOUBT, Side.BOTH, text.format(old, new))
     yield from _other_ranks(evidence)
-    ours, theirs = evidence.of_baseline(stall_families), evidence.of_candidate(stall_families)
+    ours, theirs = stall_families(evidence.before), stall_families(evidence.after)
     if mixed := [(own, theirs[k]) for k, own in ours.items() if theirs.get(k, own) != own]:
         text = (
             f"Stalls were measured in different ways ({' and '.join(mixed[0])}), so they are "
@@ -145,8 +146,11 @@ def _launch_differences(evidence: Evidence, names: dict[str, str]) -> Iterator[s
 def _launched(evidence: Evidence) -> tuple[list[str], list[str], dict[str, tuple[float, float]]]:
     """The kernels of the baseline alone, of the candidate alone, and the others' launch counts."""
     if not _is_serialised(evidence):
-        columns = "kernel", "before_launches", "after_launches", "before_ns", "after_ns"
-        both = {row[0]: row[1:3] for row in rows_of(evidence.timing, *columns) if None not in row}
+        both = {
+            kernel: (row["before_launches"], row["after_launches"])
+            for kernel, row in evidence.timing.items()
+            if not math.isnan(row["before_ns"] + row["after_ns"])
+        }
         return evidence.with_verdict(Verdict.GONE), evidence.with_verdict(Verdict.NEW), both
     # `check_serialised` keeps no times, so `timing` is empty: count from the profiles instead.
     old, new = (
@@ -159,7 +163,7 @@ def _launched(evidence: Evidence) -> tuple[list[str], list[str], dict[str, tuple
 
 def _grid_changes(evidence: Evidence) -> tuple[list[tuple[str, bool]], list[str]]:
     """Kernels that launch more threads or fewer (True), and those that only arrange them anew."""
-    before, after = evidence.of_baseline(_grids), _grids(evidence.after)
+    before, after = _grids(evidence.before), _grids(evidence.after)
     resized, reshaped = [], []
     for kernel, old in before.items():
         new = after.get(kernel, old)
@@ -182,6 +186,7 @@ class _Grids(NamedTuple):
     block: float  # the threads of its largest block
 
 
+@remembered
 def _grids(profile: ProfileData) -> dict[str, _Grids]:
     keys = ["kernel", "grid", "block"]
     counts: dict[str, dict[tuple[str, str], int]] = {}
