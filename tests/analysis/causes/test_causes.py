@@ -158,3 +158,14 @@ def test_a_short_kernel_is_mostly_its_launch(duration_ns, gains):
     metrics = [{"kernel": "k", "metric": metric, "value": v} for metric, v in values.items()]
     found = profile(tables={"metrics": metrics}, k=[duration_ns]).causes
     assert list(found["gain"][found["cause"] == "short_kernel"]) == pytest.approx(gains)
+
+
+@pytest.mark.parametrize(
+    ("folder", "name", "branch"),
+    [("known", "advance_springs", "k < steps"), ("unseen", "burn_cells", "if (burning)")],
+)
+def test_divergence_is_blamed_on_the_branch_at_which_the_lanes_leave(folder, name, branch):
+    folder = KNOWN.parents[1] / folder
+    first = of(wd.load(folder / "before").causes, name).iloc[0]
+    assert first["cause"] == "divergence"
+    assert branch in (folder / "before.cu").read_text().splitlines()[first["line"] - 1]

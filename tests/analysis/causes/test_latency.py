@@ -50,3 +50,10 @@ def test_instruction_cache_misses_go_with_the_code_that_runs():
         return causes.set_index("cause")["gain"].get("instruction_cache", 0)
 
     assert gain("cached_edges") > 0.3 > gain("cheap_cuts_first") > gain("tuned") == 0
+
+
+def test_more_occupancy_is_not_promised_where_few_warps_have_work():
+    profile = wd.load(*(wd.data_folder() / "tuned").glob("*-packed_anchors.wdprof"))
+    evidence = of(profile, "create_quintuplets").set_index("cause")["evidence"]
+    assert "low_occupancy" not in evidence
+    assert "of their warps have work" in evidence["small_grid"]

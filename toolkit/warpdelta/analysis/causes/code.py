@@ -50,6 +50,11 @@ class Code:
     def operands(self) -> list[str]:
         return [_opcode_and_operands(text)[1] for text in self._sass.texts("instruction")]
 
+    @cached_property
+    def guarded(self) -> list[bool]:
+        """Whether each runs only in the lanes where a predicate holds."""
+        return [text.lstrip().startswith("@") for text in self._sass.texts("instruction")]
+
     def matching(self, pattern: str) -> Mask:
         """The instructions whose opcode, with its modifiers, starts with this pattern."""
         fits, (numbers, kinds) = re.compile(pattern).match, self._kinds

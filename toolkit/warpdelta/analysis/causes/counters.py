@@ -91,6 +91,7 @@ _NAMES = {
 # These add up over a launch. All others describe one, so a longer launch weighs more in the mean.
 _COUNT = re.compile(r"^memory_|(duration|cycles)\w*\.(sum|avg|max)$|Cycles$|^Duration$")
 _FLOPS = re.compile(r"^(sm|smsp)__(sass_thread_inst_executed_op|ops_path_tensor_src)_.*\.sum\.")
+_MOST_SAMPLES = 0.8
 
 
 @dataclass
@@ -124,6 +125,27 @@ class Counters:
         longest = self["longest_active_cycles"]
         share = self["active_cycles"] / (longest if longest > 0 else self["cycles"] or math.nan)
         return min(1.0, share) if share > 0 else 1.0
+
+    @cached_property
+    def warps_with_work(self) -> float:
+        """At most this share of the launch's warps run the code that takes its time.
+
+        A grid that is sized for the largest input has many warps that end at once.
+        """
+        code, warps = self.code, self["blocks"] * np.ceil(self["threads_per_block"] / 32)
+        if not (code.samples.any() and code.executed.any() and warps > 0):
+            return 1.0
+        if self.working_share < 0.5:  # the samples are then of a tail, and not of all that work
+            return 1.0
+        order = np.argsort(code.executed)
+        sampled = np.cumsum(code.samples[order])
+        runs = code.executed[order[np.searchsorted(sampled, _MOST_SAMPLES * sampled[-1])]]
+        return min(1.0, float(runs / warps)) or 1.0
+
+    @property
+    def working_waves(self) -> float:
+        """How many times the warps that have work fill the GPU."""
+        return self["waves"] * self.warps_with_work
 
     @property
     def peak_bytes_per_s(self) -> float:

@@ -14,7 +14,7 @@ def imbalance(counters: Counters) -> Symptom | None:
     resident = min(1.0, counters["achieved"] / (0.85 * counters["occupancy"]))
     # Blocks of a few microseconds also leave warp slots empty, while the next ones are started.
     long_blocks = counters["duration_ns"] / counters["waves"] > 10_000
-    if not (counters["waves"] >= 0.8 and (active < 0.75 or (resident < 0.6 and long_blocks))):
+    if not (counters.working_waves >= 0.8 and (active < 0.75 or (resident < 0.6 and long_blocks))):
         return None
     return Symptom(
         f"a mean multiprocessor works for {max(active, 0.01):.0%} of the time, with "

@@ -13,12 +13,12 @@ _MOST_OCCUPANCY = 0.5
 @cause("low occupancy", needs="occupancy")
 def low_occupancy(counters: Counters) -> Symptom | None:
     occupancy, row = counters["occupancy"] / 100, dict(counters.resources)
-    if not (occupancy <= _MOST_OCCUPANCY and counters["waves"] > 1):
+    if not (occupancy <= _MOST_OCCUPANCY and counters.working_waves > 1):
         return None
     limiter = str(row.get("limiter"))
     # Registers can be halved at best before they spill. The other limits can be lifted altogether.
     reached = min(1.0, 2 * occupancy) if limiter == "registers" else 1.0
-    reached = min(reached, occupancy * counters["waves"])  # there may be no more blocks to run
+    reached = min(reached, occupancy * counters.working_waves)  # there may be no more blocks to run
     # Tiny blocks end faster than new ones start, so they do not even fill the slots that they may.
     now = min(occupancy, counters["achieved"] / 85) if limiter == "blocks" else occupancy
     return Symptom(

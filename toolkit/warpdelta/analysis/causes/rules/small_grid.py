@@ -8,7 +8,8 @@ from warpdelta.model.units import counted
 
 @cause("a grid too small for the GPU", needs="waves", in_libraries=True)
 def small_grid(counters: Counters) -> Symptom | None:
-    waves, blocks, multiprocessors = (counters[n] for n in ("waves", "blocks", "multiprocessors"))
+    waves, working = counters.working_waves, counters.warps_with_work
+    blocks, multiprocessors = counters["blocks"], counters["multiprocessors"]
     if not waves < 0.8:
         return None
     # ncu rounds the waves to two decimals, which leaves nothing of a very small grid's.
@@ -20,9 +21,12 @@ def small_grid(counters: Counters) -> Symptom | None:
         if counters.is_library
         else "Split the work further: fewer items a thread, or a block for each part of a row."
     )
+    idle = (
+        f", since only {max(working, 0.01):.0%} of their warps have work" if working < 0.8 else ""
+    )
     return Symptom(
         f"{counted(round(blocks), 'block')} for {multiprocessors:.0f} multiprocessors fill "
-        f"{max(waves, 0.01):.0%} of the GPU",
+        f"{max(waves, 0.01):.0%} of the GPU{idle}",
         advice,
         Removal(more_warps=0.9 / max(waves, 1e-4), spreads=True),
     )
