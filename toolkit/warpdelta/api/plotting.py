@@ -192,7 +192,7 @@ class Views(Reports):
             >>> metrics = wd.example("seeding").metric_table(search="dram bytes")
         """
         pair, _, kernel = self._chosen(candidate, kernel)
-        table = pair.metrics[kernel]
+        table = pair.metrics.of(kernel).frame()
         for word in search.split():
             table = table[table["metric"].str.contains(word, case=False, regex=False)]
         return table.drop(columns="kernel").reset_index(drop=True)

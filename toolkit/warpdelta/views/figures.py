@@ -64,7 +64,8 @@ def launches(
     first_ns = {
         side.label: duration
         for side in all_sides(pairs)
-        for duration in side.rows("first_launches", kernel)["duration_ns"].dropna().head(1)
+        for row in side.rows("first_launches", kernel).records()[::-1]
+        if (duration := row["duration_ns"]) is not None
     }
     return launches_plot(
         names.get(kernel, "the kernel"), _durations(pairs, kernel), first_ns, apart=apart
@@ -104,12 +105,14 @@ def kernel_diagnoses(pair: Pair, kernel: str) -> dict[Variant, KernelDiagnosis]:
 
 def kernel_stalls(pair: Pair, kernel: str) -> tuple[dict[str, Stalls], str]:
     """A kernel's stalls in each unit, of the sides that have any, and what to say if none do."""
-    own = {s.variant: rows for s in pair.sides if len(rows := s.rows("stalls", kernel))}
+    own = {s.variant: rows.frame() for s in pair.sides if len(rows := s.rows("stalls", kernel))}
     families = [str(rows["family"].iloc[0]) for rows in own.values()]
     why_none = missing.STALLS
     if len(set(families)) > 1:
         why_none = missing.STALL_FAMILIES.format(families=" and ".join(families))
-    table = pair.stalls[kernel] if len(own) > 1 else next(iter(own.values()), pd.DataFrame())
+    table = (
+        pair.stalls.of(kernel).frame() if len(own) > 1 else next(iter(own.values()), pd.DataFrame())
+    )
     return stalls_by_unit(table, list(own)), why_none
 
 

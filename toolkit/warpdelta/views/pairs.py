@@ -5,7 +5,7 @@ never sees one.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,12 @@ import pandas as pd
 
 from warpdelta.analysis.causes import Diagnosis
 from warpdelta.analysis.causes.kernel import Diagnoses
-from warpdelta.analysis.columns import Row, reals
+from warpdelta.analysis.columns import Row, reals, records
 from warpdelta.analysis.comparison_data import COMPARISON_TABLES, MOST_IN_FULL, ComparisonData
 from warpdelta.analysis.findings import RULES
 from warpdelta.analysis.findings.finding import Finding, Severity
 from warpdelta.analysis.judged import Judged
+from warpdelta.analysis.kernel_rows import KernelRows, KernelTable, kernel_rows
 from warpdelta.analysis.kernels.metrics import compare_metrics, mean_metrics
 from warpdelta.analysis.kernels.resources import paired_resources
 from warpdelta.analysis.outputs.verdict import OutputVerdict
@@ -33,20 +34,6 @@ from warpdelta.views.kernel_names import KernelNames
 from warpdelta.views.variants import Variant
 
 
-class ByKernel:
-    """A table whose rows are looked up by kernel, since a report does that thousands of times."""
-
-    def __init__(self, table: pd.DataFrame) -> None:
-        self._table, self._empty = table, table.iloc[:0]
-        self._rows = table.groupby("kernel", observed=True).indices if len(table) else {}
-
-    def __getitem__(self, kernel: str) -> pd.DataFrame:
-        return self._table.take(self.places(kernel)) if kernel in self._rows else self._empty
-
-    def places(self, kernel: str) -> npt.NDArray[np.intp]:
-        return np.asarray(self._rows.get(kernel, ()), np.intp)
-
-
 class IndexedProfile:
     """One side of a pair. All pairs share the baseline's, so it is indexed only once."""
 
@@ -55,14 +42,9 @@ class IndexedProfile:
     ) -> None:
         self.variant, self.label, self.profile = variant, variant.label, snapshot(profile)
         self.runs = runs or [self.profile]  # as `compare` takes a side
-        self._indexed = cache(lambda table: ByKernel(getattr(profile, table)))
 
-    def rows(self, table: str, kernel: str) -> pd.DataFrame:
-        return self._indexed(table)[kernel]
-
-    def places(self, table: str, kernel: str) -> npt.NDArray[np.intp]:
-        """Where those rows stand in the table."""
-        return self._indexed(table).places(kernel)
+    def rows(self, table: str, kernel: str) -> KernelRows:
+        return kernel_rows(self.profile, table, kernel)
 
     @cached_property
     def kernels(self) -> set[str]:
@@ -193,23 +175,23 @@ class Pair:
         if kernel in self._paired_resources:
             return dict(zip(self.variants, self._paired_resources[kernel], strict=False))
         own = {side.variant: side.rows("resources", kernel) for side in self.sides}
-        return {side: rows.to_dict("records")[0] for side, rows in own.items() if len(rows)}
+        return {side: rows.records()[0] for side, rows in own.items() if len(rows)}
 
     @cached_property
     def _paired_resources(self) -> dict[str, tuple[dict[Any, Any], dict[Any, Any]]]:
         old, new = self.resources
         change = np.nan_to_num(reals(new, "occupancy") - reals(old, "occupancy"), nan=np.inf)
-        rows = list(zip(old.to_dict("records"), new.to_dict("records"), strict=True))
+        rows = list(zip(records(old), records(new), strict=True))
         return {rows[at][1]["kernel"]: rows[at] for at in np.argsort(change, kind="stable")[::-1]}
 
     @cached_property
-    def stalls(self) -> ByKernel:
-        return ByKernel(self.tables["stalls"])
+    def stalls(self) -> KernelTable:
+        return KernelTable(self.tables["stalls"])
 
     @cached_property
-    def metrics(self) -> ByKernel:
+    def metrics(self) -> KernelTable:
         before, after = self.before.profile, self.after.profile
-        return ByKernel(compare_metrics(before, after) if self.compared else mean_metrics(after))
+        return KernelTable(compare_metrics(before, after) if self.compared else mean_metrics(after))
 
     @cached_property
     def rates(self) -> pd.DataFrame:

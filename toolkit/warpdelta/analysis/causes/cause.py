@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from warpdelta.analysis.causes.counters import Counters
 from warpdelta.analysis.causes.estimate import Removal
-from warpdelta.analysis.causes.kernel_rows import Line, Place
+from warpdelta.analysis.kernel_rows import Line, Place
 
 INSTRUCTIONS = "instructions"  # how often each ran, which the source page has
 
@@ -40,7 +40,7 @@ class Cause:
 
     def can_be_checked(self, counters: Counters) -> bool:
         if self.needs == INSTRUCTIONS:
-            return bool(counters.code.executed.any())
+            return counters.code.has_counts
         return not math.isnan(counters[self.needs])
 
 

@@ -4,17 +4,19 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import cached_property, lru_cache
+from itertools import compress
 from typing import TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
-from warpdelta.analysis.causes.kernel_rows import KernelRows, KernelTable, Line, Place, Reals
 from warpdelta.analysis.causes.waits import PRODUCERS, Waits
+from warpdelta.analysis.kernel_rows import KernelRows, Line, Place, Reals, kernel_rows
 from warpdelta.model.parameters import COLLECTOR
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.model.schema import PROFILE_TABLES
+from warpdelta.model.snapshot import snapshot
 
 Mask: TypeAlias = npt.NDArray[np.bool_]
 
@@ -44,11 +46,11 @@ class Code:
 
     @cached_property
     def opcodes(self) -> list[str]:
-        return [_opcode_and_operands(text)[0] for text in self._sass.texts("instruction")]
+        return [opcode for opcode, _ in self._parts]
 
     @cached_property
     def operands(self) -> list[str]:
-        return [_opcode_and_operands(text)[1] for text in self._sass.texts("instruction")]
+        return [operands for _, operands in self._parts]
 
     @cached_property
     def guarded(self) -> list[bool]:
@@ -59,6 +61,10 @@ class Code:
         """The instructions whose opcode, with its modifiers, starts with this pattern."""
         fits, (numbers, kinds) = re.compile(pattern).match, self._kinds
         return np.array([bool(fits(kind)) for kind in kinds], bool)[numbers]
+
+    @cached_property
+    def _parts(self) -> list[tuple[str, str]]:
+        return list(map(_opcode_and_operands, self._sass.texts("instruction")))
 
     @cached_property
     def _kinds(self) -> tuple[npt.NDArray[np.intp], npt.NDArray[np.object_]]:
@@ -83,6 +89,12 @@ class Code:
         listed = Counter(self._owners.places())
         sizes = [listed[place] or 1 for place in self._own_places]
         return np.asarray(self._of_line("instructions") / sizes, float)
+
+    @cached_property
+    def has_counts(self) -> bool:
+        """Whether `executed` is known. That takes far longer to work out."""
+        counted = set(compress(self._lines.places(), self._lines.reals("instructions") > 0))
+        return bool(self.counted("instructions").any() or counted.intersection(self._sass.places()))
 
     @cached_property
     def stalls(self) -> dict[str, Reals]:
@@ -110,9 +122,7 @@ class Code:
                 if dtype.kind in "iuf" and name not in PROFILE_TABLES["lines"]
             ]
             whole = np.maximum(self._of_line("samples"), 1e-9)
-            found = {
-                str(r): np.nan_to_num(self.samples * self._of_line(str(r)) / whole) for r in reasons
-            }
+            found = {str(r): self.samples * self._of_line(str(r)) / whole for r in reasons}
         return found
 
     @cached_property
@@ -215,13 +225,18 @@ def _is_cudas(file: str) -> bool:
     return bool(_CUDA_HEADER.search(file))
 
 
-@lru_cache(2**16)  # variants share most of their instructions
+@lru_cache(2**17)  # variants share most of their instructions
 def _opcode_and_operands(text: str) -> tuple[str, str]:
     opcode, operands = _INSTRUCTION.findall(text)[0]
     return opcode, operands
 
 
 def code_of_kernels(profile: ProfileData) -> Callable[[str], Code]:
-    sass, lines, owners = map(KernelTable, (profile.sass, profile.lines, profile.line_instructions))
+    profile, tables = snapshot(profile), ("sass", "lines", "line_instructions")
     knows_inlining = profile.meta["parameters"].get(COLLECTOR) == "cupti"
-    return lambda kernel: Code(sass.of(kernel), lines.of(kernel), owners.of(kernel), knows_inlining)
+
+    def code_of(kernel: str) -> Code:
+        sass, lines, owners = (kernel_rows(profile, table, kernel) for table in tables)
+        return Code(sass, lines, owners, knows_inlining)
+
+    return code_of

@@ -13,7 +13,7 @@ from warpdelta.analysis.causes.cause import CAUSES
 from warpdelta.analysis.causes.counters import Unit
 from warpdelta.analysis.causes.estimate import gain
 from warpdelta.analysis.causes.kernel import KernelDiagnosis
-from warpdelta.analysis.causes.kernel_rows import Line, Place
+from warpdelta.analysis.kernel_rows import Line, Place
 
 LEAST_COUNTED_GAIN = 0.03
 # The other instructions may go the other way by this share of the cause's change, as when a load

@@ -12,7 +12,7 @@ from typing import TypeVar
 import numpy as np
 
 from warpdelta.analysis.causes.counters import Counters, Unit
-from warpdelta.analysis.causes.kernel_rows import Reals
+from warpdelta.analysis.kernel_rows import Reals
 
 K = TypeVar("K")
 

@@ -58,16 +58,16 @@ class Waits:
         reason: str,
     ) -> None:
         """`executed` is how often each instruction ran, or all 0 if that is unknown."""
-        self._code = [_parsed(text) for text in instructions]
-        self._next = _successors(self._code, addresses)
+        self._code, self._next, touched = _flow(tuple(instructions), tuple(addresses))
         self._executed = executed if executed.any() else np.ones(len(executed))
-        self._kinds = set(filter(PRODUCERS[reason].match, {each.opcode for each in self._code}))
-        self._touched = list(map(self._registers_awaited, self._code))
-        self._producers = [
-            at
-            for at in np.flatnonzero(self._executed).tolist()
-            if self._code[at].opcode in self._kinds
-        ]
+        kinds = set(filter(PRODUCERS[reason].match, {each.opcode for each in self._code}))
+        producers = [at for at, each in enumerate(self._code) if each.opcode in kinds]
+        self._producers = [at for at in producers if self._executed[at]]
+        self._touched = list(touched)
+        # `@P0 LDG R2` and `@!P0 LDG R2` are two sides of one choice, and in flight together.
+        for at in producers:
+            if self._code[at].is_guarded:
+                self._touched[at] = self._code[at].reads
         self._needed: defaultdict[int, list[int]] = defaultdict(list)
         self._in_flight: defaultdict[int, list[int]] = defaultdict(list)
         for producer in self._producers:
@@ -83,19 +83,20 @@ class Waits:
         Several producers share one scoreboard, and the compiler also waits before branches. So an
         instruction that needs none of them waits for all in flight, or else for the one before it.
         """
+        if known := self._needed.get(at) or self.in_flight(at):
+            return known
         before = bisect_left(self._producers, at)
-        latest = self._producers[max(0, before - 1) : before]
-        return self._needed.get(at) or self.in_flight(at) or latest or [at]
+        return [self._producers[before - 1] if before else at]
 
     def blamed(self, samples: npt.NDArray[np.floating[Any]]) -> npt.NDArray[np.float64]:
         """Moves each stall's samples to its producers, split by how often each of them ran."""
-        blame, executed = [0.0] * len(samples), self._executed.tolist()
-        for at in np.flatnonzero(samples).tolist():
-            weights = {producer: executed[producer] or 1.0 for producer in self.awaited(at)}
-            each = float(samples[at]) / sum(weights.values())
-            for producer, weight in weights.items():
-                blame[producer] += each * weight
-        return np.array(blame)
+        stalled = np.flatnonzero(samples)
+        awaited = list(map(self.awaited, stalled.tolist()))
+        stalls = np.repeat(np.arange(len(stalled)), list(map(len, awaited)))
+        producers = np.fromiter(chain.from_iterable(awaited), np.intp)
+        weights = np.where(self._executed[producers], self._executed[producers], 1.0)
+        each = samples[stalled] / np.bincount(stalls, weights)
+        return np.bincount(producers, each[stalls] * weights, len(samples)).astype(float)
 
     def _follow(self, producer: int) -> None:
         result = self._code[producer].writes
@@ -111,10 +112,14 @@ class Waits:
             else:
                 ahead += self._next[at]
 
-    def _registers_awaited(self, instruction: _Instruction) -> int:
-        # `@P0 LDG R2` and `@!P0 LDG R2` are two sides of one choice, and in flight together.
-        is_alternative = instruction.is_guarded and instruction.opcode in self._kinds
-        return instruction.reads if is_alternative else instruction.reads | instruction.writes
+
+@lru_cache(64)  # each kind of wait reads the same code, as do variants that left the kernel alone
+def _flow(
+    instructions: tuple[str, ...], addresses: tuple[int, ...]
+) -> tuple[list[_Instruction], list[tuple[int, ...]], list[int]]:
+    """Each instruction, what can follow it, and the registers that it touches."""
+    code = list(map(_parsed, instructions))
+    return code, _successors(code, addresses), [each.reads | each.writes for each in code]
 
 
 def _successors(code: Sequence[_Instruction], addresses: Sequence[int]) -> list[tuple[int, ...]]:
@@ -129,7 +134,7 @@ def _successors(code: Sequence[_Instruction], addresses: Sequence[int]) -> list[
     return following
 
 
-@lru_cache(2**16)
+@lru_cache(2**17)
 def _parsed(text: str) -> _Instruction:
     guard, opcode, rest = _PARTS.findall(text)[0]
     if _is_plain(opcode):  # most are, and this is several times as fast

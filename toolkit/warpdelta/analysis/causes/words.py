@@ -6,7 +6,7 @@ from pathlib import PureWindowsPath
 from warpdelta.analysis.causes.cause import CAUSES
 from warpdelta.analysis.causes.counters import Unit
 from warpdelta.analysis.causes.kernel import LEAST_GAIN, Estimate, KernelDiagnosis
-from warpdelta.analysis.causes.kernel_rows import Place
+from warpdelta.analysis.kernel_rows import Place
 
 _IN_A_LIBRARY = "other shapes or types in the library call, or fusing it with its neighbours"
 # What to call each unit, and what relieves it.

@@ -208,17 +208,17 @@ class Panels:
     def _rules(self, side: IndexedProfile, kernel: str) -> Markup:
         # Users can add rules to Nsight Compute, and their text may quote code.
         own = side.rows("rules", kernel)
-        if own.empty or not self.with_source:
+        if not len(own) or not self.with_source:
             return Markup()
-        rules = own.sort_values("gain", ascending=False).to_dict("records")
+        rules = own.frame().sort_values("gain", ascending=False).to_dict("records")
         return render("rules", rules=rules, side=side.variant if self.sides[1:] else None)
 
     def _occupancy(self, pair: Pair, kernel: str) -> Markup:
         archs = {side: row["arch"] for side, row in pair.resources_of(kernel).items()}
         mixes = [
-            mix[mix["arch"].isin([archs.get(side.variant)])] if len(mix) else mix
+            {row["opcode"]: row["count"] for row in mix if row["arch"] == archs.get(side.variant)}
             for side in pair.sides
-            for mix in [side.rows("instruction_mix", kernel)]
+            for mix in [side.rows("instruction_mix", kernel).records()]
         ]
         plot, opcodes = self._stairs(pair, kernel), list(builds.opcode_table(mixes))
         return render("occupancy", plot=plot, opcodes=opcodes, compared=pair.compared)

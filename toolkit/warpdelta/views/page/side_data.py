@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from warpdelta.analysis.columns import reals, rows_of
+from warpdelta.analysis.columns import rows_of
+from warpdelta.analysis.kernel_rows import KernelTable
 from warpdelta.analysis.kernels.metrics import HEADLINE_NAMES, headline, mean_metrics
 from warpdelta.analysis.source.lines import NOISE_SIGMAS
 from warpdelta.model.stall_reasons import explain_stall
 from warpdelta.system.text import without_home
-from warpdelta.views.pairs import ByKernel, IndexedProfile
+from warpdelta.views.pairs import IndexedProfile
 from warpdelta.views.plots.plot import numbers
 from warpdelta.views.plots.stalls import UNITS
 
@@ -41,13 +42,12 @@ def legend(sides: Sequence[IndexedProfile]) -> dict[str, Any]:
 
 def stalls(side: IndexedProfile, kernel: str) -> dict[str, Any] | None:
     rows = side.rows("stalls", kernel)
-    if rows.empty:
+    if not len(rows):
         return None
-    families, reasons = zip(*rows_of(rows, "family", "reason"), strict=True)
     return {
-        "family": without_home(next(filter(None, families), "unknown")),
-        "reasons": [without_home(reason or "") for reason in reasons],
-        "values": {unit: numbers(reals(rows, unit), 12) for unit in UNITS},
+        "family": without_home(next(filter(None, rows.texts("family")), "unknown")),
+        "reasons": list(map(without_home, rows.texts("reason"))),
+        "values": {unit: numbers(rows.reals(unit), 12) for unit in UNITS},
     }
 
 
@@ -66,13 +66,13 @@ class Metrics:
 
     def values(self, side: IndexedProfile, kernel: str) -> dict[str, Any]:
         """`steps` are the differences between the metrics' numbers, which compress to nothing."""
-        rows = self._of(side)[1][kernel]
-        steps = np.diff(rows["number"].to_numpy(int), prepend=0).tolist()
-        return {"steps": steps, "values": numbers(reals(rows, "value"), 13)}
+        rows = self._of(side)[1].of(kernel)
+        steps = np.diff(rows.reals("number").astype(int), prepend=0).tolist()
+        return {"steps": steps, "values": numbers(rows.reals("value"), 13)}
 
     @staticmethod
-    def _index(side: IndexedProfile) -> tuple[dict[tuple[str, str], int], ByKernel]:
+    def _index(side: IndexedProfile) -> tuple[dict[tuple[str, str], int], KernelTable]:
         means = mean_metrics(side.profile)
         known: dict[Any, int] = {}
         own = [known.setdefault(name, len(known)) for name in rows_of(means, "metric", "unit")]
-        return known, ByKernel(means[["kernel", "value"]].assign(number=own))
+        return known, KernelTable(means[["kernel", "value"]].assign(number=own))

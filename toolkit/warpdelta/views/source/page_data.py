@@ -2,15 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
-import numpy.typing as npt
-import pandas as pd
 
-from warpdelta.analysis.columns import reals, rows_of
+from warpdelta.analysis.kernel_rows import KernelRows, Reals
 from warpdelta.analysis.source.alignment import (
     AlignedFile,
     SourceFile,
@@ -19,7 +17,8 @@ from warpdelta.analysis.source.alignment import (
     sources_of,
 )
 from warpdelta.analysis.source.line_details import stall_columns
-from warpdelta.analysis.timing.statistics import Reals
+from warpdelta.model.profile_data import ProfileData
+from warpdelta.model.snapshot import remembered
 from warpdelta.model.units import format_count
 from warpdelta.system.text import without_home
 from warpdelta.views.causes import blames, by_gain
@@ -35,15 +34,13 @@ class SourceData:
 
     def __init__(self, sides: Sequence[IndexedProfile], *, code: bool) -> None:
         self._sides, self._code = sides, code
-        self._sources = cache(lambda side: sources_of(side.profile))
-        self._columns = cache(lambda side: _Columns(side, self._path))
         self._paths: dict[str, int] = {}
         self._diff_numbers: dict[tuple[str, str], int] = {}
         self.diffs: list[tuple[SourceFile, SourceFile]] = []  # those that `files` has named
 
     def files(self, before: IndexedProfile, after: IndexedProfile) -> list[dict[str, Any]]:
         """Each file's name, and the number of its diff."""
-        versions = list(paired_versions(self._sources(before), self._sources(after)))
+        versions = list(paired_versions(sources_of(before.profile), sources_of(after.profile)))
         names = file_names(new.path for _, new in versions)
         for old, new in versions:
             if (old.version, new.version) not in self._diff_numbers:
@@ -81,39 +78,40 @@ class SourceData:
 
     def lines(self, side: IndexedProfile, kernel: str) -> dict[str, Any] | None:
         """Samples are on the side's own scale. A line's `sass` are its places in `samples`."""
-        if not len(rows := side.places("lines", kernel)):
+        if not len(rows := side.rows("lines", kernel)):
             return None
-        own = self._columns(side)
-        code = own.instructions(kernel)
-        sass = own.sass_of_lines(kernel, own.addresses[code])
+        code, names = side.rows("sass", kernel).sorted_by("address"), _reasons(side.profile)
+        sass = self._sass_of_lines(side, kernel, code.reals("address"))
+        by_reason = np.array([rows.reals(name) for name in names]).reshape(-1, len(rows)).T
+        samples, shares = rows.reals("samples"), rows.reals("share")
+        figures = self._places(rows), samples, rows.reals("instructions"), by_reason
         lines = {}
-        for row in rows[~np.isnan(own.lines[rows, 1])]:
-            (path, number), (samples, _, executed) = own.lines[row], own.counts[row]
-            reasons = own.by_reason[row]
-            ranked = [at for at in np.argsort(-reasons, kind="stable").tolist() if reasons[at] > 0]
-            lines[f"{path:.0f}:{number:.0f}"] = [
-                _short(samples),
-                format_count(executed),
-                [(own.reasons[at], _short(reasons[at])) for at in ranked],
-                sass.get((path, number), ""),
-            ]
-        totals = (samples / share for samples, share, _ in own.counts[rows] if share > 0)
-        launches, interval = own.sampling.get(kernel, (None, None))
+        for (path, number), count, executed, own in zip(
+            *(f.tolist() for f in figures), strict=True
+        ):
+            if not math.isnan(number):
+                reasons = [each for each in zip(names.values(), own, strict=True) if each[1] > 0]
+                lines[f"{path:.0f}:{number:.0f}"] = [
+                    _short(count),
+                    format_count(executed),
+                    [(name, _short(n)) for name, n in sorted(reasons, key=lambda each: -each[1])],
+                    sass.get((path, number), ""),
+                ]
+        sampling = next(iter(side.rows("sampling", kernel).records()), {})
         return {
-            "launches": max(1, launches or 1),
-            "interval": _short(interval or math.nan),
-            "total": _short(next(totals, math.nan)),
-            "samples": [_short(count) for count in own.samples[code].tolist()],
+            "launches": max(1, sampling.get("launches") or 1),
+            "interval": _short(sampling.get("cycles_per_sample") or math.nan),
+            "total": _short(next(iter(samples[shares > 0] / shares[shares > 0]), math.nan)),
+            "samples": list(map(_short, code.reals("samples").tolist())),
             "lines": lines,  # each with its samples, instructions, reasons and sass
         }
 
     def sass(self, side: IndexedProfile, kernel: str) -> dict[str, Any] | None:
         """Without samples, it is the same for all the sides that did not change the kernel."""
-        own = self._columns(side)
-        if not (self._code and len(code := own.instructions(kernel))):
+        if not (self._code and len(code := side.rows("sass", kernel).sorted_by("address"))):
             return None
-        steps = np.diff(own.addresses[code], prepend=0).astype(int).tolist()
-        return {"steps": steps, "texts": [instruction_text(text) for text in own.texts[code]]}
+        steps = np.diff(code.reals("address"), prepend=0).astype(int).tolist()
+        return {"steps": steps, "texts": list(map(instruction_text, code.texts("instruction")))}
 
     def blames(self, side: IndexedProfile, kernel: str) -> list[dict[str, Any]]:
         """The causes that have a line."""
@@ -140,62 +138,42 @@ class SourceData:
     def _sampled_lines(self) -> dict[str, set[int]]:
         """Each version of a file -> its lines that have instructions on any side."""
         lines: dict[str, set[int]] = defaultdict(set)
-        for sampled, known in map(self._sources, self._sides):
+        for sampled, known in (sources_of(side.profile) for side in self._sides):
             for path, file in sampled.items():
                 lines[file.version].update(file.text)
                 lines[known[path].version].update(file.text)
         return lines
 
+    def _places(self, rows: KernelRows) -> Reals:
+        """Each row's file and line."""
+        files, paths = rows.labels("file")
+        return np.column_stack([np.array([*map(self._path, paths)])[files], rows.reals("line")])
 
-class _Columns:
-    """A side's tables as arrays. Slicing the tables for each of its kernels would take seconds."""
-
-    def __init__(self, side: IndexedProfile, number_of_path: Callable[[str], int]) -> None:
-        def places(table: pd.DataFrame) -> Reals:
-            codes, paths = pd.factorize(table["file"])
-            known = np.array([number_of_path(path) for path in (*paths, "")])
-            return np.column_stack([known[codes], reals(table, "line")])
-
-        self._side, profile = side, side.profile
-        lines, sass = profile.lines, profile.sass
-        reasons = stall_columns(lines)
-        self.reasons = [without_home(str(reason)) for reason in reasons]
-        self.lines, self.by_reason = places(lines), lines[reasons].to_numpy(float, na_value=np.nan)
-        self.counts = lines[["samples", "share", "instructions"]].to_numpy(float)
-        self.addresses, self.samples = reals(sass, "address"), reals(sass, "samples")
-        self.texts = sass["instruction"].to_numpy(object, na_value="")
-        self._owners = {
-            name: np.column_stack([places(table), reals(table, "address")])
-            for name, table in (("line_instructions", profile.line_instructions), ("sass", sass))
-        }
-        sampling = list(rows_of(profile.sampling, "kernel", "launches", "cycles_per_sample"))
-        self.sampling = {kernel: (count, interval) for kernel, count, interval in sampling[::-1]}
-
-    def instructions(self, kernel: str) -> npt.NDArray[np.intp]:
-        """The kernel's rows of `sass`, by address."""
-        rows = self._side.places("sass", kernel)
-        rows = rows[~np.isnan(self.addresses[rows])]
-        return rows[np.argsort(self.addresses[rows], kind="stable")]
-
-    def sass_of_lines(self, kernel: str, addresses: Reals) -> dict[tuple[float, float], str]:
+    def _sass_of_lines(
+        self, side: IndexedProfile, kernel: str, addresses: Reals
+    ) -> dict[tuple[float, float], str]:
         """(path, line) -> the places of its instructions in `addresses`, as runs: '4-9,12'."""
-        table = (
-            "line_instructions" if len(self._side.places("line_instructions", kernel)) else "sass"
-        )
-        owners = self._owners[table][self._side.places(table, kernel)]
+        rows = side.rows("line_instructions", kernel) or side.rows("sass", kernel)
+        owners = np.column_stack([self._places(rows), rows.reals("address")])
         owners = owners[np.isin(owners[:, 2], addresses) & ~np.isnan(owners[:, 1])]
         owners[:, 2] = np.searchsorted(addresses, owners[:, 2])
         owners = owners[np.lexsort(owners.T[::-1])]
         steps = np.diff(owners, axis=0, prepend=np.nan, append=np.nan)
         breaks = ~((steps[:, 0] == 0) & (steps[:, 1] == 0) & (steps[:, 2] <= 1))
+        firsts, lasts = owners[breaks[:-1]].astype(int), owners[breaks[1:], 2].astype(int)
         runs = defaultdict(list)
-        for (path, line, first), last in zip(
-            owners[breaks[:-1]].tolist(), owners[breaks[1:], 2].tolist(), strict=True
-        ):
-            runs[path, line].append(f"{first:.0f}" + f"-{last:.0f}" * (last > first))
+        for (path, line, first), last in zip(firsts.tolist(), lasts.tolist(), strict=True):
+            runs[path, line].append(f"{first}-{last}" if last > first else str(first))
         return {place: ",".join(own) for place, own in runs.items()}
 
 
+@remembered
+def _reasons(profile: ProfileData) -> dict[str, str]:
+    """Each stall reason's column of `lines`, and its name in the page."""
+    return {name: without_home(str(name)) for name in stall_columns(profile.lines)}
+
+
+@lru_cache(2**12)  # most instructions have one of a few small counts
 def _short(value: float) -> float | None:
     """As JSON spells it most briefly, and None for NaN."""
     if not math.isfinite(value):

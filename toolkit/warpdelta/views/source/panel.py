@@ -45,7 +45,9 @@ class SourceViews:
 
     def _sampled(self, side: IndexedProfile, kernel: str) -> SampledKernel:
         sampling = sampling_of(side.profile, self._baseline.profile, [kernel])[kernel]
-        tables = (side.rows(table, kernel) for table in ("lines", "sass", "line_instructions"))
+        tables = (
+            side.rows(table, kernel).frame() for table in ("lines", "sass", "line_instructions")
+        )
         return sampled_kernel(sampling, *tables)
 
     def _listing(self, pair: Pair, kernel: str) -> Listing | None:

@@ -108,16 +108,20 @@ def common_flags(sides: Sequence[pd.DataFrame]) -> Iterator[Sentence]:
 
 def ptx_sizes(before: pd.DataFrame, after: pd.DataFrame) -> Iterator[Sentence]:
     """One sentence for each architecture that both profiles have PTX for."""
+    if before.empty or after.empty:
+        return
     old, new = (t.groupby("arch")[["bytes", "lines"]].sum().astype(float) for t in (before, after))
     for arch in old.index.intersection(new.index):
         size, lines = (change_cell(c, old[c][arch], new[c][arch]).text for c in ("bytes", "lines"))
         yield Sentence(f"PTX for {arch}: {size} bytes, {lines} lines.", Tone.SMALL)
 
 
-def opcode_table(sides: Sequence[pd.DataFrame]) -> Iterator[Table]:
-    """From one kernel's `instruction_mix` on each side: the largest changes, then the commonest."""
-    old, new = (dict(zip(t["opcode"], t["count"], strict=True)) for t in (sides[0], sides[-1]))
-    rows = [{"opcode": op, "old": old.get(op, 0), "new": new.get(op, 0)} for op in old | new]
+def opcode_table(sides: Sequence[dict[str, int]]) -> Iterator[Table]:
+    """From one kernel's counts by opcode on each side: the largest changes, then the commonest."""
+    old, new = sides[0], sides[-1]
+    rows: list[dict[str, Any]] = [
+        {"opcode": op, "old": old.get(op, 0), "new": new.get(op, 0)} for op in old | new
+    ]
     rows.sort(key=lambda row: (-abs(row["new"] - row["old"]), -row["new"]))
     columns = [
         Column("Opcode", lambda row: row["opcode"], Form.CODE),

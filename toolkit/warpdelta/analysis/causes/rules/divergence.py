@@ -6,7 +6,7 @@ from warpdelta.analysis.causes.cause import Symptom, cause
 from warpdelta.analysis.causes.code import Code
 from warpdelta.analysis.causes.counters import Counters, Unit
 from warpdelta.analysis.causes.estimate import UNKNOWN_STALLS, Removal, of_instructions
-from warpdelta.analysis.causes.kernel_rows import Reals
+from warpdelta.analysis.kernel_rows import Reals
 
 _MOST_LANES = 24
 _SAVED = 0.9  # sorting or compacting the work has a cost of its own

@@ -1,5 +1,7 @@
 """A division, a root, a power or trigonometry expands to many instructions."""
 
+import re
+
 import numpy as np
 
 from warpdelta.analysis.causes.cause import Symptom, cause
@@ -8,7 +10,7 @@ from warpdelta.analysis.causes.estimate import of_instructions
 
 # Sine, cosine and logarithm expand without a special-function instruction, but with these numbers:
 # 2/pi, a coefficient near 1/6!, and ln 2.
-_CONSTANTS = ("0.636619", "0.00138878", "0.693147")
+_CONSTANTS = re.compile(r"0\.(636619|00138878|693147)")
 _LONGEST_EXPANSION = 60  # instructions, for one special-function instruction or constant
 _SHORTEST_EXPANSION = 6  # fewer, and the line uses the fast intrinsics already
 _SAVED = 0.8  # the share of an expansion that a cheaper form does without
@@ -17,7 +19,7 @@ _SAVED = 0.8  # the share of an expansion that a cheaper form does without
 @cause("slow arithmetic", adds_instructions=True)
 def slow_math(counters: Counters) -> Symptom | None:
     code = counters.code
-    by_constant = [any(constant in text for constant in _CONSTANTS) for text in code.operands]
+    by_constant = [bool(_CONSTANTS.search(text)) for text in code.operands]
     marks = code.executed * (code.matching(r"MUFU\.(?!\w+64H)") | np.array(by_constant, bool))
     if not marks.any():
         return None

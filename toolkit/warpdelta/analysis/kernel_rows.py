@@ -7,10 +7,14 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
-from warpdelta.analysis.columns import reals
+from warpdelta.analysis.columns import Row, reals, records
+from warpdelta.model.profile_data import ProfileData
+from warpdelta.model.snapshot import remembered
 
 Reals: TypeAlias = npt.NDArray[np.floating[Any]]
 Place: TypeAlias = tuple[str, int]  # file, line
+# Each row's place among a column's distinct texts, and those. The last, at -1, is empty.
+Labels: TypeAlias = tuple[npt.NDArray[np.intp], npt.NDArray[np.object_]]
 
 
 class Line(NamedTuple):
@@ -19,21 +23,25 @@ class Line(NamedTuple):
 
 
 class KernelTable:
-    """A table that has kernel, file and line. A column is converted when first asked for."""
+    """A table that has the column `kernel`. Another is converted when it is first asked for."""
 
     def __init__(self, table: pd.DataFrame) -> None:
         self.table, self.reals = table, cache(partial(reals, table))
-        self.texts = cache(lambda name: table[name].to_numpy(object, na_value=""))
-        self._rows = table.groupby("kernel", observed=True).indices
+        self.labels = cache(partial(_labels, table))
+        self._rows = table.groupby("kernel", observed=True).indices if len(table) else {}
 
     def of(self, kernel: str) -> "KernelRows":
         return KernelRows(self, np.asarray(self._rows.get(kernel, ()), np.intp))
 
     @cached_property
+    def records(self) -> list[Row]:
+        return records(self.table)
+
+    @cached_property
     def places(self) -> npt.NDArray[np.object_]:
         """Each row's file and line, or None if it lacks either."""
-        file_numbers, files = pd.factorize(self.table["file"])
-        lines, names = np.nan_to_num(self.reals("line")).astype(np.int64), [*files, ""]
+        file_numbers, names = self.labels("file")
+        lines = np.nan_to_num(self.reals("line")).astype(np.int64)
         _, firsts, numbers = np.unique(
             lines * len(names) + file_numbers + 1, return_index=True, return_inverse=True
         )
@@ -59,7 +67,34 @@ class KernelRows:
         return self._whole.reals(name)[self._rows]
 
     def texts(self, name: str) -> list[str]:
-        return list(self._whole.texts(name)[self._rows])
+        """Empty where they are missing."""
+        numbers, texts = self.labels(name)
+        return list(texts[numbers].tolist())
+
+    def labels(self, name: str) -> Labels:
+        numbers, texts = self._whole.labels(name)
+        return numbers[self._rows], texts
 
     def places(self) -> list[Place | None]:
-        return list(self._whole.places[self._rows])
+        return list(self._whole.places[self._rows].tolist())
+
+    def records(self) -> list[Row]:
+        """With None for what is missing."""
+        return [self._whole.records[row] for row in self._rows]
+
+    def frame(self) -> pd.DataFrame:
+        return self.table.take(self._rows)
+
+
+def kernel_rows(profile: ProfileData, table: str, kernel: str) -> KernelRows:
+    return _by_kernel(profile, table).of(kernel)
+
+
+@remembered
+def _by_kernel(profile: ProfileData, table: str) -> KernelTable:
+    return KernelTable(getattr(profile, table))
+
+
+def _labels(table: pd.DataFrame, name: str) -> Labels:
+    numbers, texts = pd.factorize(table[name])
+    return numbers, np.append(texts.to_numpy(object), "")
