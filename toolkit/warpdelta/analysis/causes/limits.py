@@ -60,9 +60,17 @@ def _flops_per_s(counters: Counters) -> tuple[float, float]:
         figures[is_peak] = (min if is_peak else max)(figures[is_peak], metrics[found[0]])
     kinds += [(rate, peak if peak < math.inf else math.nan) for rate, peak in tensor.values()]
     known = [kind for kind in kinds if kind[0] >= 0]
-    if not known or (counters.busy.get(Unit.TENSOR, 0) > 0.01 and not tensor):
+    if not known or (_uses_tensor_cores(counters) and not tensor):
         return math.nan, math.nan
     # A kernel that hardly computes gets single precision's peak. Its few half-precision
     # instructions are the compiler's way to set a register.
     peak = max(known, key=lambda kind: kind[0] if kind[0] > 0.02 * kind[1] else 0)[1]
     return sum(rate for rate, _ in known), peak
+
+
+def _uses_tensor_cores(counters: Counters) -> bool:
+    """Their pipe also runs HFMA2, with which the compiler sets registers."""
+    code = counters.code
+    return counters.busy.get(Unit.TENSOR, 0) > 0.01 and (
+        not len(code) or bool(code.matching(r"\w*MMA").any())
+    )

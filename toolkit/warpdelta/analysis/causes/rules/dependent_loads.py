@@ -17,7 +17,9 @@ _OVERLAPPED = 4  # loads in flight that unrolling or prefetching reaches, before
 @cause("dependent loads")
 def dependent_loads(counters: Counters) -> Symptom | None:
     code = counters.code
-    if counters.stalls.get(_REASON, 0) < _LEAST_SHARE or _REASON not in code.sampled:
+    # A warp at a barrier waits for whatever the others wait for.
+    least = _LEAST_SHARE * (1 - counters.stalls.get("barrier", 0))
+    if counters.stalls.get(_REASON, 0) <= least or _REASON not in code.sampled:
         return None
     samples, waits = code.sampled[_REASON], code.waits(_REASON)
     loads = code.matching(r"LDG?\b")
@@ -34,12 +36,13 @@ def dependent_loads(counters: Counters) -> Symptom | None:
         return None
     mean = float(np.average(in_flight, weights=samples * (in_flight < _OVERLAPPED)))
     warps = counters["blocks"] * np.ceil(counters["threads_per_block"] / 32)
-    in_turn = code.total(avoidable > 0) / mean / warps
+    loading = min(1.0, np.average(code.executed, weights=avoidable) / warps)  # share of the warps
+    in_turn = code.total(avoidable > 0) / mean / (warps * loading)
     if not in_turn >= _FEWEST_WAITS:
         return None
     warp_cycles = counters["active_cycles"] / max(1, counters["waves"])
     waited = counters.stalls[_REASON] * waits.blamed(samples)[avoidable > 0].sum() / samples.sum()
-    if warp_cycles * waited / in_turn > _LONGEST_LATENCY:
+    if warp_cycles * waited / (loading * in_turn) > _LONGEST_LATENCY:
         return None
     return Symptom(
         f"a warp waits for memory {in_turn:,.0f} times in a row, with {mean:.2g} of its loads in "
