@@ -12,7 +12,12 @@ import pytest
 pytestmark = pytest.mark.package
 
 ROOT = Path(__file__).parents[2]
-SHIPPED = {"toolkit/": "", "data/": "warpdelta/data/", "notebooks/": "warpdelta/notebooks/"}
+SHIPPED = {
+    "toolkit/": "",
+    "data/": "warpdelta/data/",
+    "notebooks/": "warpdelta/notebooks/",
+    "benchmarks/causes/known/": "warpdelta/data/causes/",
+}
 USER_SCRIPT = """\
 import warpdelta as wd
 

@@ -49,7 +49,7 @@ def test_a_notebook_runs_cleanly_and_every_number_in_its_text_is_known(built, na
     text = " ".join(output.get("data", {}).get("text/markdown", "") for output in shown)
     prose = re.sub(r"```.*?```", "", text, flags=re.DOTALL)  # quoted Python says None
     assert not re.search(r"\b(nan|inf|None)\b|<NA>", prose)
-    if name != "explorer":
+    if name not in ("explorer", "09-from-symptom-to-cause"):  # these two never measure
         assert "<b>Recorded.</b>" in shown[0].data["text/html"]
     if name not in LESSONS:
         assert any("application/vnd.jupyter.widget-view+json" in o.get("data", {}) for o in shown)

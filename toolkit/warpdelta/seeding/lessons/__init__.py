@@ -3,6 +3,7 @@
 from warpdelta.seeding.examples.counters import measure_counters
 from warpdelta.seeding.examples.ladder import kernel_limits, stage_times
 from warpdelta.seeding.examples.stale_count import check_stale_count, measure_stale_count
+from warpdelta.seeding.lessons.case import Case
 from warpdelta.seeding.lessons.checking import check
 from warpdelta.seeding.lessons.clues import kernel_clues
 from warpdelta.seeding.lessons.event_view import event_display
@@ -13,6 +14,7 @@ from warpdelta.seeding.lessons.showing import say, show
 from warpdelta.seeding.reference import Reference
 
 __all__ = [
+    "Case",
     "Lesson",
     "Reference",
     "check",

@@ -31,7 +31,7 @@ def likely_cause(found: ArrayLike, slips: Mapping[str, ArrayLike], rtol: float =
 
     Pass the answers to all the cases: on one case alone, different slips often agree.
     """
-    fitting = (hint for hint, gives in slips.items() if np.allclose(found, gives, rtol, atol=0))
+    fitting = (hint for hint, gives in slips.items() if np.allclose(found, gives, rtol, atol=1e-12))
     return next(fitting, "")
 
 
