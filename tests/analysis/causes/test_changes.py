@@ -96,7 +96,7 @@ def test_the_line_that_changed_is_named_even_where_another_is_hotter_and_all_hav
     sides = (
         Diagnoses(p).of("create_triplets") for p in (before, wd.Profile(meta=after.meta, **tables))
     )
-    file, line = counted_change("slow_math", *sides).line
+    file, line = counted_change("slow_math", *sides).line.place
     assert "atan2f" in row(before.lines, kernel="create_triplets", file=file, line=line)["source"]
 
 
@@ -107,8 +107,8 @@ def test_less_of_all_work_is_not_less_of_a_cause(faulty):
     assert statuses(wd.compare(faulty, halved), "cell_index") == {"slow_math": "same"}
 
 
-def test_the_demos_first_screen_names_the_cause_and_quotes_its_line():
+def test_the_demos_first_screen_names_the_cause_and_its_function():
     first = " ".join(str(wd.example("seeding")).split()).partition("Kernel, per launch")[0]
-    cause = r"create_quintuplets: the change reduced the baseline's slow arithmetic on line (\d+) "
-    line = re.search(cause + r"[^•]*% estimated, \S+% measured", first)[1]
-    assert f"geometry.cuh:{line} (`return atan2f(" in first
+    cause = next(note for note in first.split("• ") if note.startswith("create_quintuplets"))
+    assert re.search(r"slow arithmetic on line \d+ of geometry.cuh \(atan2f: ", cause)
+    assert re.search(r"% estimated, \S+% measured", cause)

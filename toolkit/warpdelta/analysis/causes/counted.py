@@ -23,7 +23,7 @@ _MOST_OTHERS = 0.5
 
 class Counted(NamedTuple):
     ratio: float  # the estimate of the kernel's time after over its time before
-    line: Place  # where the cause changed most, on the side that has more of it
+    line: Line  # where the cause changed most, on the side that has more of it
     on_line: tuple[float, float]  # its executions there, before and after
 
 
@@ -47,8 +47,8 @@ def counted_change(cause: str, before: KernelDiagnosis, after: KernelDiagnosis) 
     line = max(more.lines, key=lambda line: (had[_text(line)] - has[_text(line)], more.lines[line]))
     counts = had[_text(line)], has[_text(line)]
     if fell > 0:
-        return Counted(left, line.place, counts)
-    return Counted(1 / left, line.place, counts[::-1])
+        return Counted(left, line, counts)
+    return Counted(1 / left, line, counts[::-1])
 
 
 def _text(line: Line) -> str | Place:

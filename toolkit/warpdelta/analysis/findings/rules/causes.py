@@ -1,5 +1,6 @@
 """Rules that name the cause of a change in time, and the next thing to fix."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -11,6 +12,10 @@ from warpdelta.analysis.findings.rule import column_on_both_sides, rule
 from warpdelta.model.units import format_change, format_count
 
 _COUNTERS = column_on_both_sides("Nsight Compute's metrics", "metrics", "kernel")
+# The math library's names quote nothing of the user's, so a report without source may have them.
+_MATH_CALL = re.compile(
+    r"\b(?:a?(?:sin|cos|tan)h?|atan2|sincos|pow|exp|log|r?sqrt|cbrt|fmod|erf|hypot)f?(?=\()"
+)
 
 
 @rule(Kind.CAUSE_ADDED, needs=_COUNTERS)
@@ -61,7 +66,9 @@ def _what_fell(change: Change) -> str:
     if not change.counted:
         return f"{where(change.estimate)} ({change.estimate.symptom.evidence})"
     line, before, after = change.counted.line, *map(format_count, change.counted.on_line)
-    return f"{where(change.estimate, line)} ({before} → {after} instructions a launch)"
+    functions = ", ".join(dict.fromkeys(_MATH_CALL.findall(line.source)))
+    counts = f"{functions and functions + ': '}{before} → {after} instructions a launch"
+    return f"{where(change.estimate, line.place)} ({counts})"
 
 
 def _how_much(why: Explanation) -> str:
