@@ -1,6 +1,7 @@
 """A tracer whose clock and kernels a test scripts, so that the logic around CUPTI needs no GPU."""
 
 from contextlib import contextmanager, nullcontext
+from threading import get_native_id
 
 from warpdelta.capture.live.arguments import Arguments
 from warpdelta.capture.live.conditions import Conditions
@@ -36,6 +37,9 @@ class ScriptedGpu:
     def noting_stack_frames(self):
         return nullcontext()
 
+    def limits(self):
+        return {"l2_bytes": 50e6, "peak_bytes_per_s": 2e12, "peak_fp32_flops_per_s": 50e12}
+
     def take(self):
         seen, self.arguments = self.arguments, Arguments()
         return seen
@@ -55,25 +59,27 @@ class ScriptedGpu:
         self.collect()
         return self.records, {"device": "Scripted GPU", "arch": "sm_90", "timer": "cupti"}
 
-    def launch(self, name, duration, thread=1, addresses=()):
+    def launch(self, name, duration, thread=None, addresses=()):
         self.arguments.words.update(addresses)
         shape = (4, 1, 1), (64, 2, 1)
         self.records.kernels.append(Kernel(*self._issue(duration, thread), name, *shape, 32, 0, 0))
 
     def copy(self, duration):
-        self.records.transfers.append(Transfer(*self._issue(duration, 1), "host_to_device", 64))
+        self.records.transfers.append(Transfer(*self._issue(duration), "host_to_device", 64))
 
     @contextmanager
     def range(self, name):
         marker = len(self.records.range_starts)
-        self.records.range_starts[marker] = RangeStart(name, 1, self.now())
+        self.records.range_starts[marker] = RangeStart(name, get_native_id(), self.now())
         yield
         self.records.range_ends[marker] = self.now()
 
-    def _issue(self, duration, thread):
+    def _issue(self, duration, thread=None):
         self.clock += self.launch_overhead * self.tracing
         correlation = len(self.records.api_calls)
-        self.records.api_calls[correlation] = ApiCall(thread, self.now(), self.now())
+        self.records.api_calls[correlation] = ApiCall(
+            thread or get_native_id(), self.now(), self.now()
+        )
         start = max(self.clock + 1000, self.busy_until)
         self.busy_until = start + round(duration)
         return correlation, start, round(duration), 0, 7

@@ -83,7 +83,7 @@ def test_what_a_variant_leaves_in_the_cache_is_charged_to_itself(gpu):
 def test_a_long_call_is_not_made_twice_a_round(gpu):
     wd.measure({"a": kernel(gpu, 1e8), "b": kernel(gpu, 1e8)}, rounds=10)
     assert gpu.discarded == 2  # the warm-up
-    assert len(gpu.records.kernels) == 2 * (2 + 10)  # two calls before the warm-up, and the rounds
+    assert len(gpu.records.kernels) == 2 * (2 + 10 + 1)  # before the warm-up, rounds, origins
 
 
 def test_it_stops_on_the_interval_or_the_budget_and_not_on_significance(gpu):
@@ -233,7 +233,7 @@ def test_without_a_gpu_recording_says_so():
 
 def test_records_are_read_between_calls_before_they_can_fill_a_buffer(gpu, monkeypatch):
     collected = []
-    monkeypatch.setattr(gpu, "collect", lambda: collected.append(gpu.clock))
+    monkeypatch.setattr(gpu, "collect", lambda: collected.append(gpu.clock) or gpu.records)
     started = gpu.clock
     result = wd.measure({"a": kernel(gpu, 1e6), "b": kernel(gpu, 1e6)}, rounds=200)
     assert np.diff([started, *collected, gpu.clock]).max() < 110e6 < gpu.clock - started

@@ -305,3 +305,22 @@ def test_the_stack_frame_of_a_cupy_kernel(cupy, spin):
     change = row(result.resources, resource="local_bytes")
     assert (change["before"], change["after"]) == (0, kernel.local_size_bytes)
     assert "spills" in result.findings["kind"].tolist()
+
+
+def test_after_a_real_fault_what_was_measured_is_kept(tmp_path):
+    script = """
+        import cupy, numpy, warpdelta as wd
+        source = 'extern "C" __global__ void put(float* y, long at) { y[at] = 1; }'
+        put, y = cupy.RawKernel(source, "put"), cupy.zeros(64, "f4")
+        places = {"old": 0, "new": 1, "wild": 1 << 40, "last": 2}
+        variants = {
+            label: lambda at=at: put((1,), (1,), (y, numpy.int64(at)))
+            for label, at in places.items()
+        }
+        result = wd.measure(variants, skip_failures=True)
+        assert list(result.profiles) == ["old", "new"]
+        print(*result.profiles["old"].meta["notes"])
+    """
+    printed = run_script(tmp_path, script)
+    assert "A fault in wild broke the CUDA context" in printed
+    assert "Not reached: last." in printed

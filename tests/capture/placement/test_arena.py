@@ -13,6 +13,7 @@ from scripted_gpu import ScriptedGpu
 from views.reading import SUMMARIES, summary_text
 from warpdelta.api import live
 from warpdelta.capture.live import device
+from warpdelta.capture.origins import memory
 
 SIZE, FIRST, SECOND, ARENA = 4096, 2**40, 2**41, 2**42
 
@@ -47,6 +48,7 @@ def gpu(monkeypatch):
     gpu.memory = {FIRST: 0, SECOND: 0}
     monkeypatch.setattr(live, "live_session", lambda: nullcontext(gpu))
     monkeypatch.setitem(sys.modules, "cupy", SimpleNamespace(ndarray=Array))
+    monkeypatch.setattr(memory, "_in_cupy", lambda *_: nullcontext())
     monkeypatch.setattr(device, "allocated", lambda size: nullcontext(ARENA))
     monkeypatch.setattr(device, "free_bytes", lambda: 2**30)
     monkeypatch.setattr(device, "synchronize", gpu.synchronize)

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from functools import partial
+from numbers import Real
 from typing import Any, overload
 
 from warpdelta.api.arguments import checked_setup, require_callable, require_count
@@ -22,10 +24,16 @@ from warpdelta.capture.live.interleaving import (
 from warpdelta.capture.live.records import Window
 from warpdelta.capture.live.session import live_session
 from warpdelta.capture.live.tables import build_profile, calls_table, launches_of
+from warpdelta.capture.origins.watch import Watch
 from warpdelta.capture.results.checks import check_variants, outputs_table
 from warpdelta.model.outputs import Tolerance
-from warpdelta.model.parameters import COLD_CACHE
+from warpdelta.model.parameters import BYTES_MOVED, COLD_CACHE, FLOPS
 from warpdelta.system.errors import InputError
+
+_SLOWED = (
+    "Finding the origins slowed the host, so ranges and the gaps between launches are too long. "
+    "Kernel times are not affected."
+)
 
 
 # Editors show an overload's docstring, and Jupyter the implementation's, so each has one.
@@ -35,6 +43,7 @@ def record(
     *,
     label: str | None = None,
     repeat: int = 1,
+    origins: bool | None = None,
     stalls: bool = False,
     collector: str | None = None,
     kernels: Sequence[str] = (),
@@ -45,6 +54,8 @@ def record(
         code: A function without arguments.
         label: What comparisons call the profile. The default is the function's name.
         repeat: How many calls to time. Above 1, a first call and a warm-up come before them.
+        origins: Find the operator and the line of Python behind each launch. With `repeat` that is
+            the default, and takes one more call. Otherwise it slows the recorded code on the host.
         stalls: Run `code` again, for stall reasons, source lines and causes.
         collector: What collects those: "ncu" in a child process, which is the default, or "cupti"
             in this one, which calls `code` up to 120 more times.
@@ -53,11 +64,14 @@ def record(
 
 
 @overload
-def record(*, label: str | None = None) -> AbstractContextManager[Profile]:
+def record(
+    *, label: str | None = None, origins: bool | None = None
+) -> AbstractContextManager[Profile]:
     """Record the GPU work of a `with` block. Its Profile is filled as the block ends.
 
     Args:
         label: What comparisons call the profile.
+        origins: Find the operator and the line of Python behind each launch, which slows the host.
     """
 
 
@@ -66,6 +80,7 @@ def record(
     *,
     label: str | None = None,
     repeat: int = 1,
+    origins: bool | None = None,
     stalls: bool = False,
     collector: str | None = None,
     kernels: Sequence[str] = (),
@@ -77,6 +92,8 @@ def record(
         label: What comparisons call the profile. The default is the function's name.
         repeat: How many calls to time. Above 1, a first call and a warm-up come before them, and
             comparisons get intervals. It needs `code`.
+        origins: Find the operator and the line of Python behind each launch. With `repeat` that is
+            the default, and takes one more call. Otherwise it slows the recorded code on the host.
         stalls: Run `code` again, for stall reasons, source lines and causes.
         collector: What collects those: "ncu" in a child process, which is the default, or "cupti"
             in this one, which calls `code` up to 120 more times.
@@ -97,28 +114,39 @@ def record(
     if code is None:
         if stalls or repeat != 1:
             raise InputError("stalls= and repeat= run the code again, so they need a callable.")
-        return _recording(label or "profile")
+        return _recording(label or "profile", bool(origins))
     require_callable("The code to record", code)
     require_count("repeat", repeat)
     name = getattr(code, "__name__", "")
     label = label or (name if name.isidentifier() else "profile")
     with live_session() as session:
-        call = Caller(session.tracer)
-        first = check_variants(call, {label: code}, None, Tolerance())[label]
-        windows = [first.window]
-        if repeat > 1:
+        call, lone = Caller(session.tracer), repeat == 1
+        watch = Watch(session.tracer) if origins and lone else None
+        watched = partial(watch.run, label, code) if watch else code
+        first = check_variants(call, {label: watched}, None, Tolerance())[label]
+        windows, said = [first.window], first.parameters()
+        if not lone:
             windows = []
+            said |= {COLD_CACHE: False}  # a lone call finds the cache as it was
             interleave(call, {label: code}, Schedule(rounds=repeat), {label: windows})
+            if origins is not False:
+                watch = Watch(session.tracer)
+                watch.call_each(call, {label: code})
+        if watch:
+            watch.note_origins()
+            said |= watch.parameters(label)
         records, meta = session.finish()
         elapsed = []
-        if repeat > 1:
+        if not lone:
             elapsed = elapsed_times(call, {label: code}, {label: windows}, records, 0.5)[label]
-    cache = {COLD_CACHE: False} if repeat > 1 else {}  # a lone call finds the cache as it was
+        elif watch:
+            meta["notes"] = [*meta.get("notes", []), _SLOWED]
     profile = build_profile(
         records,
         windows,
-        meta | {"label": label, "parameters": cache | first.parameters()},
-        first.window if repeat > 1 else None,
+        meta | {"label": label, "parameters": said},
+        None if lone else first.window,
+        watch.windows[label] if watch else None,
         outputs=outputs_table(first.rows),
         counters=call.counters(windows),
         calls=calls_table(elapsed),
@@ -144,6 +172,9 @@ def measure(
     rounds: int | None = None,
     move_arrays: bool = True,
     skip_failures: bool = False,
+    origins: bool = True,
+    bytes_moved: float | Mapping[str, float] | None = None,
+    flops: float | Mapping[str, float] | None = None,
     collector: str | None = None,
     kernels: Sequence[str] = (),
 ) -> Comparison:
@@ -170,6 +201,11 @@ def measure(
             also reaches its arrays through addresses that are stored in GPU memory.
         skip_failures: Leave out a candidate that raises, name it with its error, and go on. After
             a fault that breaks the GPU, keep what was measured. The baseline has to work.
+        origins: Call each variant once more, untimed, for the operator and the line of Python
+            behind each launch, and for its peak memory. That resets PyTorch's own peak statistics.
+        bytes_moved: What a call has to read and write, for GB/s against the GPU's peak. One number
+            for all variants, or a dict by label.
+        flops: A call's floating-point operations, likewise, for FLOP/s.
         collector: What collects the stalls: "ncu" in a child process, which is the default, or
             "cupti" in this one.
         kernels: Parts of the names of kernels that CUPTI is to look at, besides those that take
@@ -202,6 +238,8 @@ def measure(
         rounds=rounds,
         budget_s=budget_s,
         precision=precision,
+        origins=origins,
+        work=_work(variants, {BYTES_MOVED: bytes_moved, FLOPS: flops}),
     )
     trial = Trial(variants, settings)
     try:
@@ -219,16 +257,23 @@ def measure(
 
 
 @contextmanager
-def _recording(label: str) -> Iterator[Profile]:
+def _recording(label: str, origins: bool) -> Iterator[Profile]:
     profile = Profile()
     with live_session() as session, counting() as counted:
-        start = session.tracer.now()
-        yield profile
+        watch = Watch(session.tracer) if origins else None
+        with watch.watching(label, in_block=True) if watch else nullcontext():
+            start = session.tracer.now()
+            yield profile
         session.tracer.synchronize()
         window = Window(start, session.tracer.now())
         records, meta = session.finish()
-    counters = counters_table([counted])
-    recorded = build_profile(records, [window], meta | {"label": label}, counters=counters)
+        if watch:
+            watch.note_origins()
+            meta["notes"] = [*meta.get("notes", []), _SLOWED]
+            meta["parameters"] = watch.parameters(label)
+    meta["label"], counters = label, counters_table([counted])
+    watched = window if watch else None
+    recorded = build_profile(records, [window], meta, None, watched, counters=counters)
     vars(profile).update(vars(recorded))  # the caller holds this object already
 
 
@@ -244,3 +289,18 @@ def _check_arguments(variants: Mapping[str, Action], rounds: int | None, **limit
     for name, value in limits.items():
         if not 0 <= value < math.inf:
             raise InputError(f"{name} has to be a finite number, 0 or more, not {value!r}.")
+
+
+def _work(variants: Mapping[str, Action], given: dict[str, Any]) -> dict[str, dict[str, float]]:
+    """By label, the bytes and the operations that the user gave for that variant."""
+    work: dict[str, dict[str, float]] = {label: {} for label in variants}
+    for name, amounts in given.items():
+        if amounts is not None and not isinstance(amounts, Mapping):
+            amounts = dict.fromkeys(variants, amounts)
+        for label, amount in (amounts or {}).items():
+            if label not in variants:
+                raise InputError(f"{name} names {label!r}, which is not one of the variants.")
+            if not (isinstance(amount, Real) and 0 < float(amount) < math.inf):
+                raise InputError(f"{name} has to be a number above 0, not {amount!r}.")
+            work[label][name] = float(amount)
+    return work

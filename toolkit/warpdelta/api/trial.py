@@ -21,10 +21,18 @@ from warpdelta.capture.live.interleaving import (
 from warpdelta.capture.live.records import Kernel, Records, Window
 from warpdelta.capture.live.session import Session
 from warpdelta.capture.live.tables import build_profile, calls_table, launches_of
+from warpdelta.capture.origins.memory import array_bytes
+from warpdelta.capture.origins.watch import Watch
 from warpdelta.capture.placement.arena import arena_for
 from warpdelta.capture.results.checks import Checked, check_variants, outputs_table
 from warpdelta.model.outputs import Tolerance
-from warpdelta.model.parameters import BROKE_THE_GPU, COLD_CACHE, FAILED_VARIANTS, PLACEMENT
+from warpdelta.model.parameters import (
+    ARRAY_BYTES,
+    BROKE_THE_GPU,
+    COLD_CACHE,
+    FAILED_VARIANTS,
+    PLACEMENT,
+)
 from warpdelta.model.profile_data import Meta, ProfileData
 from warpdelta.model.units import format_list
 from warpdelta.system.errors import ToolError
@@ -46,6 +54,8 @@ class Settings:
     rounds: int | None
     budget_s: float
     precision: float
+    origins: bool
+    work: Mapping[str, dict[str, float]]  # by label, the parameters of bytes and operations
 
 
 class Trial:
@@ -59,6 +69,8 @@ class Trial:
         self._elapsed: dict[str, list[int]] = {}
         self._records, self._meta = Records(), Meta()
         self._parameters: dict[str, Any] = {COLD_CACHE: settings.cold_cache}
+        self._sizes: dict[str, dict[str, int]] = {}  # more parameters, by label
+        self._watched: dict[str, Window] = {}
         self.broken_by: str | None = None
 
     def run(self, session: Session, stack: ExitStack) -> None:
@@ -67,6 +79,7 @@ class Trial:
         if settings.cold_cache:
             preparations.append(stack.enter_context(device.cache_flusher()))
         self._call = call = Caller(session.tracer, preparations)
+        self._parameters |= session.limits()
 
         def after_first_call(label: str, checked: Checked) -> None:
             self._checked[label] = checked
@@ -81,6 +94,7 @@ class Trial:
         # The callables as they were given, since the arena looks inside them for arrays.
         running = self._running(self._variants)
         given = [self._given[label] for label in running]
+        self._sizes = {label: {ARRAY_BYTES: array_bytes(self._given[label])} for label in running}
         arena = stack.enter_context(
             arena_for(running, given, call, session, move=settings.move_arrays)
         )
@@ -94,6 +108,8 @@ class Trial:
         schedule = Schedule(settings.rounds, settings.budget_s, narrow_enough, _are_beaten)
         self._parameters["stopped_by"] = interleave(call, running, schedule, self._rounds)
         self._records, self._meta = session.finish()
+        if settings.origins:
+            self._watch(session, self._running(running))
         running = self._running(running)
         traced = {label: self._rounds[label] for label in running}
         self._elapsed = elapsed_times(call, running, traced, self._records, settings.budget_s / 4)
@@ -124,12 +140,14 @@ class Trial:
         for label, own in windows.items():
             first = self._checked[label]
             said = {"rounds": len(own), **parameters, **first.parameters(self._settings.tolerance)}
+            said |= self._sizes.get(label, {}) | self._settings.work[label]
             profiles.append(
                 build_profile(
                     self._records,
                     own,
                     shared | {"label": label, "parameters": said},
                     first.window,
+                    self._watched.get(label),
                     outputs=outputs_table(first.rows),
                     counters=self._call.counters(own),
                     calls=calls_table(self._elapsed.get(label, [])),
@@ -140,6 +158,15 @@ class Trial:
     def last_launches(self) -> dict[str, list[Kernel]]:
         windows, _ = self._windows()
         return {label: launches_of(self._records, own[-1]) for label, own in windows.items()}
+
+    def _watch(self, session: Session, variants: Mapping[str, Action]) -> None:
+        """After the rounds, so that it sees the launches that were timed, and disturbs none."""
+        watch = Watch(session.tracer)
+        watch.call_each(self._call, variants)
+        watch.note_origins()
+        self._watched = watch.windows
+        for label in variants:
+            self._sizes[label] |= watch.parameters(label)
 
     def _call_early(self, label: str) -> None:
         try:

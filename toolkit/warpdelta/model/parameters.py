@@ -12,6 +12,11 @@ COLLECTOR = "collector"  # of stalls, metrics and source lines: "cupti" or "ncu"
 RTOL, ATOL, ROW_TOLERANCE = "rtol", "atol", "row_tolerance"
 LARGEST_DIFFERENCE = "largest_difference"  # from the baseline's results, if all have a size
 NOT_COMPARED = "not_compared"  # the parts of a result that are no arrays or numbers
+BYTES_MOVED, FLOPS = "bytes_moved", "flops"  # in a call, as the user gave them
+PEAK_MEMORY_BYTES = "peak_memory_bytes"  # the most that a call held, above what was held before
+ARRAY_BYTES = "array_bytes"  # of the GPU arrays that the callable refers to
+L2_BYTES = "l2_bytes"
+PEAK_BYTES_PER_S, PEAK_FP32_FLOPS_PER_S = "peak_bytes_per_s", "peak_fp32_flops_per_s"
 
 
 class Placement(StrEnum):

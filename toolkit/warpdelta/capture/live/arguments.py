@@ -17,6 +17,7 @@ from warpdelta.capture.live import device
 from warpdelta.capture.live.cupti_tracer import load_cupti
 from warpdelta.capture.live.failures import LeftOut
 from warpdelta.capture.live.interleaving import Action, Caller
+from warpdelta.capture.live.pytorch import never_compiled
 
 # A call's first launches name its arrays well enough, and each one costs a callback.
 MOST_LAUNCHES = 2000
@@ -139,7 +140,7 @@ def _subscribed(on_call: Callable[[int, int, int, Any], None]) -> Iterator[bool]
 
     library = ctypes.CDLL(load_nvidia_dynamic_lib("cupti").abs_path)
     subscriber = c_void_p()
-    callback = _Callback(on_call)  # must stay referenced while CUPTI may call it
+    callback = _Callback(never_compiled(on_call))  # must stay referenced while CUPTI may call it
     if library.cuptiSubscribe(ctypes.byref(subscriber), callback, None):
         yield False
         return

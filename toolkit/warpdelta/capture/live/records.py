@@ -41,6 +41,13 @@ class RangeStart(NamedTuple):
     host_start_ns: int
 
 
+class Origin(NamedTuple):
+    operator: str | None = None
+    file: str | None = None
+    line: int | None = None
+    source: str | None = None
+
+
 @dataclass
 class Records:
     kernels: list[Kernel] = field(default_factory=list)
@@ -49,6 +56,8 @@ class Records:
     range_starts: dict[int, RangeStart] = field(default_factory=dict)
     range_ends: dict[int, int] = field(default_factory=dict)
     stack_frames: dict[int, int] = field(default_factory=dict)  # bytes, by correlation
+    origins: dict[int, Origin] = field(default_factory=dict)  # of watched calls, by correlation
+    backward_threads: set[int] = field(default_factory=set)
     dropped: int = 0
 
     def issued_at(self, work: Kernel | Transfer) -> int:

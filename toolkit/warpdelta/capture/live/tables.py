@@ -2,17 +2,20 @@
 
 import math
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import cycle
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from warpdelta.capture.live.records import ApiCall, Kernel, Records, Transfer, Window
+from warpdelta.capture.live.records import ApiCall, Kernel, Origin, Records, Transfer, Window
 from warpdelta.model.names import demangle
 from warpdelta.model.profile_data import Meta, ProfileData
-from warpdelta.readers.tables.projection import project_ranges
+from warpdelta.model.schema import labelled
+from warpdelta.readers.tables.autograd import callers_of, project_with_backward, without_numbering
 
 Work = TypeVar("Work", Kernel, Transfer)
 Build: TypeAlias = tuple[str, int, int, tuple[int, int, int]]
@@ -42,11 +45,13 @@ def build_profile(
     windows: Sequence[Window],
     meta: Meta,
     first_call: Window | None = None,
+    watched_call: Window | None = None,
     **other_tables: pd.DataFrame,
 ) -> ProfileData:
     """A profile of the work issued in `windows`.
 
     With a `first_call`, its launches go to `first_launches` and each window counts as a round.
+    The work has the origins of its like in the `watched_call`.
     """
     origin = windows[0].start_ns
     kernels, kernel_rounds = _issued_in(windows, records, records.kernels)
@@ -70,6 +75,11 @@ def build_profile(
         }
         return pd.DataFrame(shared | own | ({"round": rounds} if first_call else {}))
 
+    def origins(work: list[Work], rounds: list[int], every: list[Work]) -> dict[str, Any]:
+        if not (work and watched_call and records.origins):
+            return {}
+        return _origins(work, rounds, _issued_in([watched_call], records, every)[0], records)
+
     return ProfileData(
         meta=meta,
         launches=table(
@@ -80,6 +90,7 @@ def build_profile(
             grid=[str(launch.grid) for launch in kernels],
             block=[str(launch.block) for launch in kernels],
             range_call=innermost[: len(kernels)],
+            **origins(kernels, kernel_rounds, records.kernels),
         ),
         transfers=table(
             copies,
@@ -87,6 +98,7 @@ def build_profile(
             kind=[copy.kind for copy in copies],
             bytes=[copy.bytes for copy in copies],
             range_call=innermost[len(kernels) :],
+            **origins(copies, copy_rounds, records.transfers),
         ),
         first_launches=pd.DataFrame(
             {"kernel": names[launch.kernel], "duration_ns": launch.duration_ns} for launch in first
@@ -106,6 +118,39 @@ def _issued_in(
     return [work[index] for index in inside], places[inside].tolist()
 
 
+def _origins(
+    work: list[Work], rounds: list[int], watched: list[Work], records: Records
+) -> dict[str, Any]:
+    """The columns of origin. A kernel's nth launch in a round is its nth in the watched call.
+
+    A round with another number of them has an origin only where all the watched ones agree.
+    """
+    numbers: dict[Origin, int] = {}
+    known: dict[str, list[int]] = defaultdict(list)
+    for item in sorted(watched, key=lambda item: item.correlation):
+        origin = records.origins.get(item.correlation, Origin())
+        known[_name(item)].append(numbers.setdefault(origin, len(numbers)))
+    rows: dict[tuple[int, str], list[int]] = defaultdict(list)
+    for row in sorted(range(len(work)), key=lambda row: work[row].correlation):
+        rows[rounds[row], _name(work[row])].append(row)
+    codes = [-1] * len(work)
+    for (_, name), own in rows.items():
+        if len(own) == len(known[name]) or len(set(known[name])) == 1:
+            for row, code in zip(own, cycle(known[name])):
+                codes[row] = code
+    operators, files, lines, sources = zip(*numbers, Origin(), strict=True)
+    return {
+        "operator": labelled(codes, operators),
+        "file": labelled(codes, files),
+        "line": pd.array(lines, "Int64")[codes],
+        "source": labelled(codes, sources),
+    }
+
+
+def _name(work: Kernel | Transfer) -> str:
+    return work.kernel if isinstance(work, Kernel) else work.kind
+
+
 def _ranges(
     records: Records, windows: Sequence[Window], work: list[Kernel | Transfer]
 ) -> tuple[pd.DataFrame, Any]:
@@ -113,7 +158,7 @@ def _ranges(
     markers = sorted(records.range_starts.items(), key=lambda marker: marker[1].host_start_ns)
     places = _window_of((start.host_start_ns for _, start in markers), windows).tolist()
     rows = [
-        (*start, records.range_ends.get(marker), place)
+        (without_numbering(start.range), *start[1:], records.range_ends.get(marker), place)
         for (marker, start), place in zip(markers, places, strict=True)
         if place >= 0
     ]
@@ -123,9 +168,12 @@ def _ranges(
         (*records.api_calls.get(item.correlation, _UNKNOWN_CALL), item.start_ns, item.duration_ns)
         for item in work
     ]
-    calls, innermost = project_ranges(
-        _exact_table(rows, ["range", "thread", "host_start_ns", "host_end_ns", "round"]),
+    opened = _exact_table(rows, ["range", "thread", "host_start_ns", "host_end_ns", "round"])
+    helpers = {(os.getpid(), thread) for thread in records.backward_threads}
+    calls, innermost = project_with_backward(
+        opened,
         _exact_table(issued, [*ApiCall._fields, "start_ns", "duration_ns"]),
+        callers_of(helpers, opened),
     )
     times = calls.filter(regex="^(host|gpu)_(start|end)_ns$") - windows[0].start_ns
     return calls.assign(run=0, **times), innermost.array
