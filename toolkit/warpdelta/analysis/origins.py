@@ -50,9 +50,9 @@ class _Part(Pairing):
 
 
 def samples_by_operator(run: ProfileData, whole: RunSamples) -> ByOperator:
-    if not has_origins(run):
-        return {}
     launches = run.launches
+    if launches["operator"].isna().all():
+        return {"": whole} if has_origins(run) else {}
     groups = launches.groupby(["operator", "kernel"], observed=True, dropna=False, sort=False)
     codes = groups.ngroup().to_numpy()
     firsts = launches.iloc[np.unique(codes, return_index=True)[1]]

@@ -8,9 +8,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from warpdelta.capture.live import device
 from warpdelta.capture.live.failures import Failures, LeftOut
 from warpdelta.capture.live.interleaving import (
+    MANY_VARIANTS,
     Action,
     Caller,
     RoundTimes,
@@ -103,7 +107,8 @@ class Trial:
 
         def narrow_enough(times: RoundTimes) -> bool:
             session.conditions.look()
-            return _widest_interval(times) <= settings.precision
+            is_race = len(running) >= MANY_VARIANTS
+            return _widest_interval(_contenders(times) if is_race else times) <= settings.precision
 
         schedule = Schedule(settings.rounds, settings.budget_s, narrow_enough, _are_beaten)
         self._parameters["stopped_by"] = interleave(call, running, schedule, self._rounds)
@@ -209,9 +214,23 @@ def _widest_interval(times: RoundTimes) -> float:
     return max((width for width in widths if not math.isnan(width)), default=0.0)
 
 
+def _contenders(times: RoundTimes) -> RoundTimes:
+    """The fastest, then those that may yet be: their ratios are what a race has to settle."""
+    left = [own for own, beaten in zip(times, _are_beaten(times), strict=True) if not beaten]
+    return sorted(left, key=_total)
+
+
 def _are_beaten(times: RoundTimes) -> list[bool]:
-    """Whether each is surely over 3% slower than the fastest, so that more rounds are wasted."""
+    """Whether each is surely over 3% slower than the fastest, so that more rounds are wasted.
+
+    It must also pass the far stricter test that will keep it out of `best`.
+    """
     from warpdelta.analysis.timing.estimates import paired
 
-    fastest = min(times, key=lambda own: own.sum() or math.inf)
-    return [paired(fastest, own).interval(0.999)[0] > 1.03 for own in times]
+    fastest = min(times, key=_total)
+    ratios = [paired(fastest, own) for own in times]
+    return [r.interval(0.999)[0] > 1.03 and r.interval(1 - 1e-6)[0] > 1 for r in ratios]
+
+
+def _total(times: NDArray[np.float64]) -> float:
+    return float(times.sum()) or math.inf  # a variant that does no GPU work is not the fastest

@@ -2,7 +2,10 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
 
 
 class Kernel(NamedTuple):
@@ -59,6 +62,15 @@ class Records:
     origins: dict[int, Origin] = field(default_factory=dict)  # of watched calls, by correlation
     backward_threads: set[int] = field(default_factory=set)
     dropped: int = 0
+    _issue_times: dict[str, tuple[tuple[int, int], NDArray[np.int64]]] = field(default_factory=dict)
+
+    def issue_times(self, kind: Literal["kernels", "transfers"]) -> NDArray[np.int64]:
+        """`issued_at` of each. Every variant asks, so they are kept until more records arrive."""
+        work = getattr(self, kind)
+        state = len(work), len(self.api_calls)
+        if kind not in self._issue_times or self._issue_times[kind][0] != state:
+            self._issue_times[kind] = state, np.fromiter(map(self.issued_at, work), np.int64)
+        return self._issue_times[kind][1]
 
     def issued_at(self, work: Kernel | Transfer) -> int:
         """When the host issued this work or, if unknown, its start on the GPU's skewed clock."""

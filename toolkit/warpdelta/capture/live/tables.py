@@ -3,13 +3,13 @@
 import math
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import cycle
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from warpdelta.capture.live.records import ApiCall, Kernel, Origin, Records, Transfer, Window
 from warpdelta.model.names import demangle
@@ -24,15 +24,16 @@ _UNKNOWN_CALL = (None, None, None)
 
 def gpu_time_by_window(records: Records, windows: Sequence[Window]) -> NDArray[np.float64]:
     """The summed durations of the work issued in each window."""
-    work: list[Kernel | Transfer] = [*records.kernels, *records.transfers]
-    places = _window_of(map(records.issued_at, work), windows)
-    durations = np.array([item.duration_ns for item in work], float)
-    return np.bincount(places[places >= 0], durations[places >= 0], len(windows)).astype(float)
+    kernels, kernel_rounds = _kernels_in(windows, records)
+    copies, copy_rounds = _copies_in(windows, records)
+    durations = [item.duration_ns for work in (kernels, copies) for item in work]
+    places = np.array(kernel_rounds + copy_rounds, np.int64)
+    return np.bincount(places, durations, len(windows)).astype(float)
 
 
 def launches_of(records: Records, window: Window) -> list[Kernel]:
     """One call's launches in the order of issue, and those of a graph in the order of starting."""
-    launches, _ = _issued_in([window], records, records.kernels)
+    launches, _ = _kernels_in([window], records)
     return sorted(launches, key=lambda launch: launch.correlation)
 
 
@@ -54,9 +55,10 @@ def build_profile(
     The work has the origins of its like in the `watched_call`.
     """
     origin = windows[0].start_ns
-    kernels, kernel_rounds = _issued_in(windows, records, records.kernels)
-    copies, copy_rounds = _issued_in(windows, records, records.transfers)
-    first, _ = _issued_in([first_call] if first_call else [], records, records.kernels)
+    kernels, kernel_rounds = _kernels_in(windows, records)
+    copies, copy_rounds = _copies_in(windows, records)
+    first, _ = _kernels_in([first_call] if first_call else [], records)
+    watched = [watched_call] if watched_call else []
     names = {name: demangle(name) for name in {launch.kernel for launch in kernels + first}}
     range_calls, innermost = _ranges(records, windows, [*kernels, *copies])
     if first_call is None:
@@ -75,11 +77,6 @@ def build_profile(
         }
         return pd.DataFrame(shared | own | ({"round": rounds} if first_call else {}))
 
-    def origins(work: list[Work], rounds: list[int], every: list[Work]) -> dict[str, Any]:
-        if not (work and watched_call and records.origins):
-            return {}
-        return _origins(work, rounds, _issued_in([watched_call], records, every)[0], records)
-
     return ProfileData(
         meta=meta,
         launches=table(
@@ -90,7 +87,7 @@ def build_profile(
             grid=[str(launch.grid) for launch in kernels],
             block=[str(launch.block) for launch in kernels],
             range_call=innermost[: len(kernels)],
-            **origins(kernels, kernel_rounds, records.kernels),
+            **_origins(kernels, kernel_rounds, _kernels_in(watched, records)[0], records),
         ),
         transfers=table(
             copies,
@@ -98,7 +95,7 @@ def build_profile(
             kind=[copy.kind for copy in copies],
             bytes=[copy.bytes for copy in copies],
             range_call=innermost[len(kernels) :],
-            **origins(copies, copy_rounds, records.transfers),
+            **_origins(copies, copy_rounds, _copies_in(watched, records)[0], records),
         ),
         first_launches=pd.DataFrame(
             {"kernel": names[launch.kernel], "duration_ns": launch.duration_ns} for launch in first
@@ -109,11 +106,19 @@ def build_profile(
     )
 
 
+def _kernels_in(windows: Sequence[Window], records: Records) -> tuple[list[Kernel], list[int]]:
+    return _issued_in(windows, records.kernels, records.issue_times("kernels"))
+
+
+def _copies_in(windows: Sequence[Window], records: Records) -> tuple[list[Transfer], list[int]]:
+    return _issued_in(windows, records.transfers, records.issue_times("transfers"))
+
+
 def _issued_in(
-    windows: Sequence[Window], records: Records, work: list[Work]
+    windows: Sequence[Window], work: list[Work], issued: NDArray[np.int64]
 ) -> tuple[list[Work], list[int]]:
     """The work in the order in which it started, and each item's window."""
-    places = _window_of(map(records.issued_at, work), windows)
+    places = _window_of(issued, windows)
     inside = sorted(np.flatnonzero(places >= 0).tolist(), key=lambda index: work[index].start_ns)
     return [work[index] for index in inside], places[inside].tolist()
 
@@ -125,6 +130,8 @@ def _origins(
 
     A round with another number of them has an origin only where all the watched ones agree.
     """
+    if not (work and watched):
+        return {}
     numbers: dict[Origin, int] = {}
     known: dict[str, list[int]] = defaultdict(list)
     for item in sorted(watched, key=lambda item: item.correlation):
@@ -156,7 +163,7 @@ def _ranges(
 ) -> tuple[pd.DataFrame, Any]:
     """The ranges opened in the windows, and the innermost one around each item of work."""
     markers = sorted(records.range_starts.items(), key=lambda marker: marker[1].host_start_ns)
-    places = _window_of((start.host_start_ns for _, start in markers), windows).tolist()
+    places = _window_of([start.host_start_ns for _, start in markers], windows).tolist()
     rows = [
         (without_numbering(start.range), *start[1:], records.range_ends.get(marker), place)
         for (marker, start), place in zip(markers, places, strict=True)
@@ -209,8 +216,8 @@ def _resources(
     return pd.DataFrame(list(usual.values()), columns=columns).assign(arch=arch)
 
 
-def _window_of(times: Iterable[int], windows: Sequence[Window]) -> NDArray[np.int64]:
+def _window_of(times: ArrayLike, windows: Sequence[Window]) -> NDArray[np.int64]:
     """The window that holds each time, or -1. Windows are in order and do not overlap."""
     edges = np.array(windows, np.int64).ravel()
-    crossed = np.searchsorted(edges, np.fromiter(times, np.int64), side="right")
+    crossed = np.searchsorted(edges, np.asarray(times, np.int64), side="right")
     return np.where(crossed % 2 == 1, crossed // 2, -1)
