@@ -23,10 +23,10 @@ def cupy():
 
 def operators_by_source(profile):
     origins = profile.origins
-    print(origins.drop(columns="kernel").to_string())
+    print(origins.drop(columns="kernel").to_string())  # shown on a failure
     assert origins["total_ns"].sum() == profile.kernels["total_ns"].sum()
     assert set(origins["file"]) == {"test_origins_on_gpu.py"}
-    return origins.groupby("source")["operator"].agg(lambda own: set(own.dropna())).to_dict()
+    return {source: set(own.dropna()) for source, own in origins.groupby("source")["operator"]}
 
 
 def test_cupy_lines_copies_and_memory(cupy):
@@ -203,9 +203,10 @@ def test_pytorchs_peak_memory_and_the_gpus_limits(torch):
     a, b = torch.ones(2, MB, device="cuda")
     variants = {"separate": lambda: a + a * b, "fused": lambda: torch.addcmul(a, a, b)}
     result = wd.measure(variants, bytes_moved=12 * MB, flops=2 * MB)
-    print(result, result.profiles["fused"].meta)
-    peaks = [p.meta["parameters"]["peak_memory_bytes"] for p in result.profiles.values()]
-    assert peaks == [8 * MB, 4 * MB]
+    print(result)
+    assert list(result.usage["peak_memory_bytes"]) == [8 * MB, 4 * MB]
+    assert "warm_cache" in list(result.findings["kind"])
+    assert result.usage["bytes_per_s"][1] == pytest.approx(12e9 * MB / result.total["after_ns"][0])
     said = result.profiles["fused"].meta["parameters"]
     assert said["l2_bytes"] == torch.cuda.get_device_properties().L2_cache_size
     assert 1e10 < said["peak_bytes_per_s"] < said["peak_fp32_flops_per_s"] < 1e15
@@ -229,7 +230,8 @@ def test_triton_lines_and_configurations_that_fail(torch):
     variants = {str(block): lambda block=block: launch(block) for block in blocks}
     result = wd.measure(variants, outputs=y, skip_failures=True)
     print(result)
-    assert list(result.profiles["32"].meta["parameters"]["failed_variants"]) == ["100"]
+    ((label, error),) = result.profiles["32"].meta["parameters"]["failed_variants"].items()
+    assert (label, "power of 2" in error) == ("100", True)
     assert set(result.best) <= {"512", "1024", "2048"}
     assert operators_by_source(result.profiles["64"]) == {
         "double[(len(x) // block,)](x, y, block)": set()

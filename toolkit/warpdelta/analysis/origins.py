@@ -1,7 +1,7 @@
 """Two sides' time by operator and by line of Python, which stay when kernels are fused."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
@@ -20,6 +20,8 @@ from warpdelta.model.schema import labelled
 
 # A run's samples by operator. "" holds the launches that have none.
 ByOperator: TypeAlias = dict[str, RunSamples]
+
+_LEAST_IN_COMMON = 0.1  # of either side's time
 
 
 class Line(NamedTuple):
@@ -125,6 +127,19 @@ def shares_of(origins: Sequence[pd.DataFrame], work: Sequence[pd.DataFrame]) -> 
     return [Share(*key, tuple(launches), tuple(ns)) for key, (launches, ns) in figures.items()]
 
 
+def lines_compare(shares: Sequence[Share]) -> bool:
+    """Whether the sides have lines in common. If each has its own, none gained or lost anything.
+
+    So it is with two separate functions, and with a model against its CUDA graph.
+    """
+    common = {s.line for s in shares if s.launches[0]} & {s.line for s in shares if s.launches[-1]}
+    return any(
+        sum(share.ns[side] for share in shares if share.line and share.line in common)
+        > _LEAST_IN_COMMON * sum(share.ns[side] for share in shares)
+        for side in (0, -1)
+    )
+
+
 def _divided(
     origins: pd.DataFrame, work: pd.DataFrame
 ) -> dict[tuple[Line | None, str | None, str], tuple[float, float]]:
@@ -145,15 +160,25 @@ def _divided(
 
 def _moved_lines(before: set[Line], after: set[Line]) -> dict[Line, Line]:
     """The candidate's line for each of the baseline's: by its text, or else by its number."""
+    moved = _with_equal_text(before, after, lambda line: line.file)
+    # A notebook's cell has another name each time that it runs.
+    kept = {line.file for line in before} & {line.file for line in after}
+    olds, news = ({line for line in side if line.file not in kept} for side in (before, after))
+    moved |= _with_equal_text(olds, news, lambda line: "")
+    edited = {line[:2]: line for line in after - set(moved.values())}
+    return {old: edited[old[:2]] for old in before if old[:2] in edited} | moved
+
+
+def _with_equal_text(
+    before: set[Line], after: set[Line], scope: Callable[[Line], str]
+) -> dict[Line, Line]:
     texts: dict[tuple[str, str], tuple[list[Line], list[Line]]] = defaultdict(lambda: ([], []))
     for place, side in enumerate((before, after)):
-        for line in sorted(side, key=lambda line: line.number or 0):
-            texts[line.file, line.source][place].append(line)
-    moved = {
+        for line in sorted(side, key=lambda line: (line.number or 0, line.file)):
+            texts[scope(line), line.source][place].append(line)
+    return {
         old: new
         for (_, source), (olds, news) in texts.items()
         if source and len(olds) == len(news)
         for old, new in zip(olds, news, strict=True)
     }
-    edited = {line[:2]: line for line in after - set(moved.values())}
-    return {old: edited[old[:2]] for old in before if old[:2] in edited} | moved

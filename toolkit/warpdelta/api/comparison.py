@@ -11,6 +11,7 @@ import pandas as pd
 from warpdelta.analysis.causes.changes import compare_causes
 from warpdelta.analysis.compare import compare_profiles
 from warpdelta.analysis.comparison_data import COMPARISON_TABLES, ComparisonData
+from warpdelta.analysis.usage import usage_table
 from warpdelta.api.plotting import Views, figure
 from warpdelta.api.presentation import FilePath
 from warpdelta.api.profile import Profile, load
@@ -29,7 +30,7 @@ Side: TypeAlias = Profile | FilePath | Sequence[Profile | FilePath]
 class Comparison(Views, ComparisonData):
     """Candidates against a baseline, as pandas tables. `compare` and `measure` make one.
 
-    Every table has the column `candidate`. The manual lists the others.
+    Every table but `usage` has the column `candidate`. The manual lists the others.
 
     Attributes:
         profiles: Each side's profile by its label, the baseline first.
@@ -70,6 +71,15 @@ class Comparison(Views, ComparisonData):
         there is no status.
         """
         return compare_causes(self.profiles)
+
+    @property
+    def usage(self) -> pd.DataFrame:
+        """Each variant's peak memory, and its bytes and operations a second, the baseline first.
+
+        The columns are variant, peak_memory_bytes, bytes_per_s and flops_per_s, each rate with its
+        `peak_`. The rates are from `measure`'s `bytes_moved` and `flops`, or else the counters.
+        """
+        return usage_table(self.profiles, self.total)
 
     def plot_steps(self, *, groups: Mapping[str, str | Sequence[str]] | None = None) -> "Figure":
         """Plot a bar for each profile, stacked by kernel, with the change from the one before.

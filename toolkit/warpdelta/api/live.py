@@ -24,10 +24,11 @@ from warpdelta.capture.live.interleaving import (
 from warpdelta.capture.live.records import Window
 from warpdelta.capture.live.session import live_session
 from warpdelta.capture.live.tables import build_profile, calls_table, launches_of
+from warpdelta.capture.origins.memory import array_bytes
 from warpdelta.capture.origins.watch import Watch
 from warpdelta.capture.results.checks import check_variants, outputs_table
 from warpdelta.model.outputs import Tolerance
-from warpdelta.model.parameters import BYTES_MOVED, COLD_CACHE, FLOPS
+from warpdelta.model.parameters import ARRAY_BYTES, BYTES_MOVED, COLD_CACHE, FLOPS
 from warpdelta.system.errors import InputError
 
 _SLOWED = (
@@ -127,7 +128,8 @@ def record(
         windows, said = [first.window], first.parameters()
         if not lone:
             windows = []
-            said |= {COLD_CACHE: False}  # a lone call finds the cache as it was
+            # A lone call finds the cache as it was.
+            said |= {COLD_CACHE: False, ARRAY_BYTES: array_bytes(code), **session.limits()}
             interleave(call, {label: code}, Schedule(rounds=repeat), {label: windows})
             if origins is not False:
                 watch = Watch(session.tracer)

@@ -39,6 +39,14 @@ def format_count(count: float) -> str:
     return f"{count / size:.3g}{symbol}"
 
 
+def format_bytes(size: float) -> str:
+    """52428800 -> '52.4 MB'."""
+    if math.isnan(size):
+        return MISSING
+    count = format_count(size)
+    return f"{count}B" if " " in count else f"{count} B"
+
+
 def format_change(ratio: float) -> str:
     """0.473 -> '-52.7%'; small changes get a second decimal."""
     if math.isnan(ratio):

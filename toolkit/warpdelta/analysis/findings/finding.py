@@ -26,6 +26,7 @@ class Kind(StrEnum):
     NEXT_FIX = auto()
     AT_LIMIT = auto()
     FIRST_LAUNCH = auto()
+    WARM_CACHE = auto()
     COST_MOVED = auto()
     OCCUPANCY_DROPPED = auto()
     SPILLS = auto()

@@ -1,5 +1,6 @@
 """Candidates that raise, where the measurement is to go on without them."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -8,6 +9,7 @@ from warpdelta.capture.live import device
 from warpdelta.model.units import shortened
 
 _LONGEST_ERROR = 200
+_POSITION = re.compile(r"at \d+:\d+:")
 
 
 class LeftOut(Exception):
@@ -43,8 +45,12 @@ class Failures:
 
     def note(self, label: str, error: Exception) -> None:
         """Keeps one line, without the home folder: the text can end up in a shared report."""
+        # Triton quotes the kernel after a position, and its complaint is that of an inner error.
+        while _POSITION.match(str(error)) and isinstance(error.__cause__, Exception):
+            error = error.__cause__
         lines = [line.strip() for line in str(error).splitlines() if line.strip()]
         # A compiler quotes the code around its complaint.
         line = next((line for line in lines if "error" in line.lower()), lines[0] if lines else "")
+        line = lines[-1] if _POSITION.match(line) else line
         text = f"{type(error).__name__}: {line}".replace(f"{Path.home()}/", "~/")
         self.errors[label] = shortened(text.rstrip(": ."), _LONGEST_ERROR)

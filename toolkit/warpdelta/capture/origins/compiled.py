@@ -16,13 +16,18 @@ def is_generated(file: str) -> bool:
     return file in _line_maps()
 
 
-def compiled_from(file: str, line: int) -> Line | None:
-    """The file and line of the last operator in the kernel that this generated line launches."""
+def compiled_from(file: str, line: int) -> list[Line | None]:
+    """The user's line of the last operator in the kernel that this generated line launches.
+
+    The list is empty if that operator is all library code, and holds None if its line is unknown.
+    """
     starts, stacks = _line_maps()[file] or ((), ())
-    entry = bisect_right(starts, line)
-    frames = _FRAME.findall(stacks[entry - 1] or "") if entry else []
-    own = [frame for frame in frames if is_users(frame[0])]
-    return _found_again(own[-1][0], int(own[-1][1]), own[-1][2].strip()) if own else None
+    if not (entry := bisect_right(starts, line)):
+        return []
+    if not stacks[entry - 1]:  # as where a pattern replaced several operators
+        return [None]
+    own = [frame for frame in _FRAME.findall(stacks[entry - 1]) if is_users(frame[0])]
+    return [_found_again(path, int(number), text.strip()) for path, number, text in own[-1:]]
 
 
 def _line_maps() -> Any:

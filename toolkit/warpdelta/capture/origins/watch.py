@@ -1,10 +1,12 @@
 """Calls that are watched, and the origin of each launch and copy in them."""
 
+import re
 import threading
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
+from itertools import chain
 
 from warpdelta.capture.live.failures import LeftOut
 from warpdelta.capture.live.interleaving import Action, Caller
@@ -16,6 +18,8 @@ from warpdelta.capture.origins.memory import Peak, watching_memory
 from warpdelta.capture.origins.operators import Operators, Span, torch_on_gpu
 from warpdelta.model.parameters import PEAK_MEMORY_BYTES
 from warpdelta.readers.tables.autograd import operator_of
+
+_WHOLE_GRAPH = re.compile(r"## Call (CompiledFxGraph) \w+ ##")  # the key changes with every edit
 
 
 class Watch:
@@ -57,14 +61,14 @@ class Watch:
     def note_origins(self) -> None:
         """Fills the records' `origins`, for all the work that the watched calls issued."""
         records = self._tracer.collect()
-        operators, line_of = Operators(self._take_spans(records)), cache(_users_line)
+        operators, lines_of = Operators(self._take_spans(records)), cache(_users_lines)
         found: dict[int, tuple[str | None, Line | None]] = {}
         for correlation, call in records.api_calls.items():
             if call.call_start_ns >= self._began and call.thread == self._thread:
                 at = (call.call_start_ns + call.call_end_ns) // 2
                 span = operators.at(at)
-                lines = (line_of(place.file, place.line) for place in self._suspects(at, span))
-                line = next(filter(None, lines), None)
+                places = self._suspects(at, span)
+                line = next(chain.from_iterable(lines_of(p.file, p.line) for p in places), None)
                 found[correlation] = span.operator if span else None, line
         shown = as_shown({line for _, line in found.values() if line})
         for correlation, (operator, line) in found.items():
@@ -102,7 +106,8 @@ class Watch:
                 if not self._emits_itself:
                     del records.range_starts[marker]
                 if thread == self._thread and operator not in named:
-                    yield Span(operator, text, start_ns, records.range_ends.get(marker, start_ns))
+                    end_ns = records.range_ends.get(marker, start_ns)
+                    yield Span(_WHOLE_GRAPH.sub(r"\1", operator), text, start_ns, end_ns)
 
 
 def _graph_launches(records: Records) -> list[int]:
@@ -112,5 +117,5 @@ def _graph_launches(records: Records) -> list[int]:
     return [call.call_start_ns for call in calls if call]
 
 
-def _users_line(file: str, line: int) -> Line | None:
-    return compiled_from(file, line) if is_generated(file) else (file, line)
+def _users_lines(file: str, line: int) -> list[Line | None]:
+    return compiled_from(file, line) if is_generated(file) else [(file, line)]

@@ -12,6 +12,7 @@ from warpdelta.views.blocks import Bar, Cell, Column, Form, Segment, Sentence, T
 from warpdelta.views.stacks import Part
 from warpdelta.views.steps import Standing, Step, per
 from warpdelta.views.summary.headline import AGREEMENT_TONES, verdict_tone
+from warpdelta.views.summary.usage import usage_columns
 from warpdelta.views.variants import Variant
 
 _LONGEST_REPEATED_LABEL = 12  # with a longer one, a step names the one before it by its rank
@@ -32,6 +33,7 @@ def ladder_table(standings: Sequence[Standing], parts: list[Part]) -> Iterator[T
             "candidate_id": standing.number,
             "rank": _rank(standing, ranks[standing.label]),
             "label": standing.label,
+            "usage": standing.usage,
             "registers": "" if math.isnan(standing.registers) else f"{standing.registers:.0f}",
             "spills": _spills(standing, any_local=any_local),
             "cause": Cell(cause.cause, hint=cause.symptom.advice)
@@ -61,6 +63,7 @@ def ladder_table(standings: Sequence[Standing], parts: list[Part]) -> Iterator[T
             hint="Against the variant given before it",
             to_step=True,
         ),
+        *usage_columns([standing.usage for standing in standings]),
         Column("Registers", lambda row: row["registers"], hint="Of its longest kernel"),
         Column("Spills", lambda row: row["spills"], hint="The most of any kernel"),
         Column("First cause", lambda row: row["cause"], Form.WORDS),

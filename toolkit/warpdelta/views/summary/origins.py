@@ -2,14 +2,21 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from warpdelta.analysis.columns import records
-from warpdelta.analysis.origins import Share
+from warpdelta.analysis.origins import Share, lines_compare
 from warpdelta.analysis.timing.verdicts import Verdict
-from warpdelta.model.units import format_change, format_launches, format_time, signed_time
+from warpdelta.model.units import (
+    format_change,
+    format_launches,
+    format_time,
+    shortened,
+    signed_time,
+)
 from warpdelta.views.blocks import Block, Cell, Column, Form, Sentence, Table, table
 from warpdelta.views.origins import NO_OPERATOR, Group, grouped, place_of
 from warpdelta.views.summary.headline import verdict_tone
@@ -17,21 +24,36 @@ from warpdelta.views.text import format_share
 
 _MOST_SENTENCES = 3
 _MOST_LINES = 5
+_MOST_OPERATORS = 2  # of one line, that get a sentence each
+_LONGEST_SOURCE = 44
 _LEAST_SHARE = 0.01  # of the baseline's time; a smaller change gets no sentence
 
 _LAUNCHES = Column("Launches", lambda row: format_launches(row["launches"][0], row["launches"][-1]))
-_SOURCE = Column("Source", lambda row: row["source"], Form.CODE, minor=True)
+_SOURCE = Column(
+    "Source",
+    lambda row: Cell(shortened(row["source"], _LONGEST_SOURCE), hint=row["source"]),
+    Form.CODE,
+    minor=True,
+)
 
 
 def changes(shares: Sequence[Share], operators: pd.DataFrame, *, source: bool) -> Iterator[Block]:
     """Such as "train.py:41, aten::mul: 39 → 12 launches, 2.300 ms saved.", the largest first."""
     rows = {row["operator"]: row for row in records(operators)}
     least = _LEAST_SHARE * sum(share.ns[0] for share in shares)
-    told = [
-        group
-        for group in grouped(shares, lambda share: (share.line if source else None, share.operator))
-        if any(group.key) and abs(group.size) > least and _is_real(group, rows.get(group.key[1]))
-    ]
+    by_line = source and lines_compare(shares)
+    told = []
+    for line in grouped(shares, lambda share: share.line if by_line else None):
+        changed = [
+            replace(part, key=(line.key, part.key))
+            for part in grouped(line.shares, lambda share: share.operator)
+            if _is_real(part, rows.get(part.key))
+        ]
+        # Where a line's operators were fused, the change of any one of them misleads.
+        if line.key and len(changed) > _MOST_OPERATORS:
+            changed = [replace(line, key=(line.key, None))]
+        told += [group for group in changed if any(group.key) and abs(group.size) > least]
+    told.sort(key=lambda group: -abs(group.size))
     chosen = told[:_MOST_SENTENCES]
     # What fusing saves is partly spent in the fused kernel, so the other direction gets a say.
     against = next((group for group in told if group.size * told[0].size < 0), None)
@@ -57,8 +79,10 @@ def _is_real(group: Group, operator: dict[str, Any] | None) -> bool:
 
 
 def line_table(shares: Sequence[Share], per: str, most: int) -> Iterator[Table]:
-    """Of a comparison. No table where no line is known."""
-    groups = grouped(shares, lambda share: share.line) if any(s.line for s in shares) else []
+    """Of a comparison. A single line's row would only repeat the total."""
+    groups = grouped(shares, lambda share: share.line) if lines_compare(shares) else []
+    if len(groups) < 2:
+        return iter(())
     rows = [
         vars(group) | {"size": group.size, "source": group.key.source if group.key else ""}
         for group in groups[: min(most, _MOST_LINES)]

@@ -1,5 +1,6 @@
 """What a summary says, and in what order."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ import pandas as pd
 
 from warpdelta.analysis.columns import plain_rows
 from warpdelta.analysis.ranks import rank_times
+from warpdelta.analysis.usage import usage_of
 from warpdelta.model.timers import Timer
 from warpdelta.views.blocks import Block, Headline, Note, Notes, Sentence, Tone
 from warpdelta.views.kernel_names import KernelNames
@@ -20,6 +22,7 @@ from warpdelta.views.summary.headline import comparison_headline, profile_headli
 from warpdelta.views.summary.ladder import ladder_table, step_sentence
 from warpdelta.views.summary.ranks import rank_table
 from warpdelta.views.summary.rates import rates_sentence
+from warpdelta.views.summary.usage import usage_table
 
 MOST_COUNTER_ROWS = 40
 _NO_ROWS = pd.DataFrame()  # for the tables that a pair lacks unless it is explained
@@ -116,6 +119,7 @@ def _comparison(pair: Pair, names: KernelNames, room: Room, source: bool) -> Ite
         yield from causes.missing_counters([side.diagnosis for side in pair.sides])
     yield from _overlap(pair)
     yield from origins.line_table(shares if source else [], pair.total.per, room.others)
+    yield from _usage(pair)
     yield from origins.operator_table(operators, pair.total.per, room.others)
     yield from comparison.kernel_table(
         pair.timing, stalls, names, pair.after.variant, pair.total.per, room.kernels
@@ -139,6 +143,7 @@ def _profile(pair: Pair, names: KernelNames, room: Room, source: bool) -> Iterat
         # The advice is to use NVIDIA's tools on a kernel.
         if len(tables.kernels) and tables.meta["timer"] != Timer.ROCPROF:
             yield from causes.missing_counters([diagnosis])
+        yield from _usage(pair)
         yield from origins.origin_table(pair_shares(pair), room.others, source=source)
         yield from profile.kernel_table(
             pair.ranked, tables.stalls, tables.resources, names, pair.after.variant, room.kernels
@@ -146,6 +151,15 @@ def _profile(pair: Pair, names: KernelNames, room: Room, source: bool) -> Iterat
     yield from profile.range_table(tables.ranges, room.others)
     yield from profile.transfer_table(tables.transfers)
     yield from profile.line_table(tables.lines, names, source=source)
+
+
+def _usage(pair: Pair) -> Iterator[Block]:
+    """Not for a pair that is only judged, since the counters' rates take a diagnosis."""
+    if pair.compared and not pair.explained:
+        return
+    times = (pair.total.before_ns, pair.total.after_ns) if pair.compared else (math.nan,)
+    sides = zip(pair.sides, times, strict=True)
+    yield from usage_table({side.label: usage_of(side.profile, ns) for side, ns in sides})
 
 
 def _basis(pair: Pair) -> Iterator[Sentence]:
