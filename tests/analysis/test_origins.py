@@ -127,3 +127,23 @@ def test_other_numbers_of_gpus_are_not_comparable(columns, found):
     after.launches = after.launches.assign(**{"device": 0, "process": 7} | columns)
     findings = wd.compare(before, after).findings
     assert findings["severity"][findings["kind"] == "not_comparable"].tolist() == found
+
+
+def test_a_line_whose_operators_were_fused_gets_one_sentence():
+    others = [(f"{name}_kernel", f"aten::{name}", *MUL[2:]) for name in ("add", "tanh")]
+    text = str(wd.compare(side("a", MM, MUL, *others, live=True), side("b", MM, FUSED, live=True)))
+    assert "train.py:41: 3 → 1 launches, 180." in text
+    assert "train.py:41, " not in text
+
+
+def test_sides_without_a_line_in_common_are_told_by_operator():
+    graph = ("fused_0", "graph", 7, "replay()", 300_000)
+    text = str(wd.compare(side("a", MM, MUL, live=True), side("b", graph, live=True)))
+    assert "\naten::mm: 1 → 0 launches" in text
+    assert "train.py" not in text
+
+
+def test_lines_are_paired_when_a_notebooks_cell_has_run_again():
+    before, after = side("a", MM, MUL, MUL), side("b", MM, MUL, shift=2)
+    after.launches = after.launches.assign(file="In[9]")
+    assert "In[9]:43, aten::mul: 24 → 12 launches" in str(wd.compare(before, after))

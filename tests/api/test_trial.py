@@ -130,3 +130,24 @@ def test_the_rounds_go_to_the_contenders(gpu):
     assert not any(label.startswith("slow") for label in result.best)
     assert row(result.total, candidate="slow0")["ratio"] == pytest.approx(2 / 3, rel=0.02)
     assert set(result.total["verdict"]) == {"faster"}
+
+
+def test_a_race_ends_when_the_contenders_are_settled_however_noisy_the_baseline(gpu):
+    variants = {"old": kernel(gpu, 3e4, 0.1), "best": kernel(gpu, 1e4), "near": kernel(gpu, 1.01e4)}
+    variants |= {f"slow{n}": kernel(gpu, 1.08e4 + n, 0.02) for n in range(20)}
+    result = wd.measure(variants)
+    assert result.profiles["old"].meta["parameters"]["stopped_by"] == "precision"
+    assert result.best == ["best"]
+
+
+@pytest.mark.parametrize("nested", [True, False])
+def test_tritons_complaint_is_kept_and_not_its_position(gpu, nested):
+    def bad():
+        quoted = "at 2:36:\ndef double(x):\n    at = tl.arange(0, BLOCK)\n         ^\n"
+        if nested:
+            raise RuntimeError(quoted) from ValueError("not a power of 2")
+        raise ValueError(f"{quoted}not a power of 2")
+
+    variants = {"old": kernel(gpu, 1e6), "bad": bad, "new": kernel(gpu, 5e5)}
+    said = wd.measure(variants, skip_failures=True, rounds=5).profiles["old"].meta["parameters"]
+    assert said["failed_variants"] == {"bad": "ValueError: not a power of 2"}

@@ -16,6 +16,22 @@ def reals(table: pd.DataFrame, name: str) -> npt.NDArray[np.float64]:
     return table[name].to_numpy(float, na_value=np.nan)
 
 
+def whole_rows(table: pd.DataFrame, *names: str) -> npt.NDArray[np.int64]:
+    """These columns of integers side by side, without the rows that lack any of them."""
+    columns = [table[name].array for name in names]
+    known = ~np.any([column.isna() for column in columns], axis=0)
+    values = np.column_stack([column.to_numpy(np.int64, na_value=0) for column in columns])
+    return np.asarray(values[known])
+
+
+def sums_by(table: pd.DataFrame, label: str, name: str) -> dict[str, float]:
+    """A column's sum for each value of a categorical one. What is missing counts as 0."""
+    labels = table[label].cat
+    codes = labels.codes.to_numpy() + 1
+    sums = np.bincount(codes, np.nan_to_num(reals(table, name)), len(labels.categories) + 1)
+    return {labels.categories[code - 1]: sums[code] for code in pd.unique(codes) if code}
+
+
 def rows_of(table: pd.DataFrame, *names: str) -> Iterator[tuple[Any, ...]]:
     """These columns row by row, with None for what is missing."""
     columns = (table[name].array.astype(object) for name in names)

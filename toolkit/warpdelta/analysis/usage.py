@@ -18,8 +18,7 @@ USAGE: Columns = {
     "peak_memory_bytes": INT,
     **dict.fromkeys(("bytes_per_s", "peak_bytes_per_s", "flops_per_s", "peak_flops_per_s"), REAL),
 }
-# The counters speak for a whole call if this few kernels take this much of its time.
-_MOST_KERNELS, _LEAST_COVERED = 3, 0.9
+_LEAST_COVERED = 0.9  # of a call's time, by kernels with counters, for those to speak for the call
 
 
 class Rate(NamedTuple):
@@ -41,9 +40,12 @@ def amount(profile: ProfileData, parameter: str) -> float:
     return float(value) if isinstance(value, Real) and 0 <= float(value) < math.inf else math.nan
 
 
-def usage_of(profile: ProfileData, call_ns: float) -> Usage:
-    """`call_ns` is the GPU time of a call, over which the user's bytes and operations count."""
-    traffic, flops = _counted(profile)
+def usage_of(profile: ProfileData, call_ns: float, most_kernels: int | None = 3) -> Usage:
+    """`call_ns` is the GPU time of a call, over which the user's bytes and operations count.
+
+    Reading a kernel's counters is slow, so a summary reads only those of the longest few.
+    """
+    traffic, flops = _counted(profile, most_kernels)
     seconds = call_ns / 1e9 if call_ns > 0 else math.nan
     if (rate := amount(profile, parameters.BYTES_MOVED) / seconds) > 0:
         traffic = Rate(rate, amount(profile, parameters.PEAK_BYTES_PER_S) or math.nan, True)
@@ -59,18 +61,18 @@ def usage_table(profiles: Mapping[str, ProfileData], total: pd.DataFrame) -> pd.
     times = [*total["before_ns"][:1], *total["after_ns"]]
     rows = []
     for (label, profile), call_ns in zip(profiles.items(), times, strict=True):
-        memory, traffic, flops, _ = usage_of(profile, call_ns)
+        memory, traffic, flops, _ = usage_of(profile, call_ns, None)
         figures = None if math.isnan(memory) else round(memory), *traffic[:2], *flops[:2]
         rows.append(dict(zip(USAGE, (label, *figures), strict=True)))
     return table_of(rows, USAGE)
 
 
-def _counted(profile: ProfileData) -> tuple[Rate, Rate]:
+def _counted(profile: ProfileData, most_kernels: int | None) -> tuple[Rate, Rate]:
     """The longest kernels' rates, weighted by their times. The peaks are the very longest's."""
     if profile.metrics.empty:
         return Rate(), Rate()
     times = {kernel: ns for kernel, ns in time_a_call(profile).items() if ns > 0}
-    longest = sorted(times, key=times.__getitem__, reverse=True)[:_MOST_KERNELS]
+    longest = sorted(times, key=times.__getitem__, reverse=True)[:most_kernels]
     least_ns = _LEAST_COVERED * sum(times.values())
     if not longest or sum(map(times.__getitem__, longest)) < least_ns:
         return Rate(), Rate()

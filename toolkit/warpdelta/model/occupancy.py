@@ -6,6 +6,7 @@ from functools import lru_cache
 from numbers import Real
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from warpdelta.system.errors import InputError
@@ -174,17 +175,20 @@ def explained_occupancy(row: pd.Series | dict[Any, Any], **changed: object) -> O
 def with_occupancy(resources: pd.DataFrame) -> pd.DataFrame:
     """Fills in `occupancy` and `limiter` in the rows that have the figures to calculate them."""
     keys = ["registers", "threads_per_block", "shared_bytes", "arch"]
-    wanting = resources[keys].notna().all(axis=1) & resources["limiter"].isna()
-    if not wanting.any():
+    known = ~np.any([resources[key].array.isna() for key in keys], axis=0)
+    wanting = np.flatnonzero(known & resources["limiter"].array.isna())
+    if not len(wanting):
         return resources
-    rows = resources.loc[wanting, [*keys, "barriers"]].to_dict("index")
-    known = {index: found for index, row in rows.items() if (found := row_occupancy(row))}
-    shares = pd.Series({index: found.occupancy for index, found in known.items()}, dtype=float)
-    limiters = pd.Series({index: found.limiter for index, found in known.items()}, dtype="string")
-    # Keep an occupancy that a tool reported, and name its limiter only if our result agrees.
-    filled = resources["occupancy"].fillna(shares)
-    agreeing = limiters.reindex(filled.index).where((filled - shares).abs() < 1e-3)
-    return resources.assign(occupancy=filled, limiter=resources["limiter"].fillna(agreeing))
+    figures = {key: resources[key].tolist() for key in (*keys, "barriers")}
+    shares, limiters = resources["occupancy"].tolist(), resources["limiter"].tolist()
+    for at in wanting:
+        if found := row_occupancy({key: values[at] for key, values in figures.items()}):
+            # Keep an occupancy that a tool reported, and name its limiter only if ours agrees.
+            if pd.isna(shares[at]):
+                shares[at] = found.occupancy
+            if abs(shares[at] - found.occupancy) < 1e-3:
+                limiters[at] = found.limiter
+    return resources.assign(occupancy=shares, limiter=pd.array(limiters, "string"))
 
 
 def _whole(name: str, value: object, least: int, most: int) -> int:

@@ -208,7 +208,7 @@ _FIRST_ROWS = 20_000
 def conform(table: pd.DataFrame, columns: Columns) -> pd.DataFrame:
     """The table with these columns first and of these types. Those it lacks have no values."""
     if table.columns.empty:
-        return _empty_table(tuple(columns.items())).copy()
+        return _empty_table(tuple(columns.items())).copy(deep=False)  # it has no value to share
     table = table.reset_index(drop=True)
     known = {name: _column(table, name, dtype) for name, dtype in columns.items()}
     extra = {name: table[name] for name in table.columns if name not in columns}

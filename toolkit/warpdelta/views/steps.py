@@ -99,16 +99,9 @@ def _standing(
         )
     )
     cause = _first_cause(side.profile, side.diagnoses)
+    usage = usage_of(side.profile, ns)
     return Standing(
-        side.label,
-        step,
-        number,
-        side.label in fastest,
-        registers,
-        spilled,
-        local,
-        cause,
-        usage_of(side.profile, ns),
+        side.label, step, number, side.label in fastest, registers, spilled, local, cause, usage
     )
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from warpdelta.analysis.columns import whole_rows
 from warpdelta.analysis.timing.statistics import Integers, Reals
 from warpdelta.model.schema import WHOLE_GRAPH
 
@@ -31,9 +32,10 @@ class Activity:
     """One run's launches and transfers, those that have a start and a duration."""
 
     def __init__(self, launches: pd.DataFrame, transfers: pd.DataFrame) -> None:
-        is_graph = transfers["kind"] == WHOLE_GRAPH
-        kernels = np.concatenate([_spans(launches), _spans(transfers[is_graph])])
-        copies = _spans(transfers[~is_graph])
+        kernels, copies = _spans(launches), _spans(transfers)
+        if len(copies) and (is_graph := transfers["kind"] == WHOLE_GRAPH).any():
+            kernels = np.concatenate([kernels, _spans(transfers[is_graph])])
+            copies = _spans(transfers[~is_graph])
         work = np.concatenate([kernels, copies])
         self.known = bool(len(work))
         self._origin = int(work[:, 0].min()) if self.known else 0  # keeps the sums exact as floats
@@ -69,5 +71,4 @@ class Activity:
 
 def _spans(work: pd.DataFrame) -> Integers:
     """A row of start and end for each item."""
-    known = work[["start_ns", "duration_ns"]].dropna().to_numpy(np.int64)
-    return np.cumsum(known, axis=1)
+    return np.cumsum(whole_rows(work, "start_ns", "duration_ns"), axis=1)

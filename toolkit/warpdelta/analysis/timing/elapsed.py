@@ -8,7 +8,7 @@ from functools import cache, cached_property
 import numpy as np
 import pandas as pd
 
-from warpdelta.analysis.columns import Row
+from warpdelta.analysis.columns import Row, whole_rows
 from warpdelta.analysis.timing.activity import Activity
 from warpdelta.analysis.timing.durations import Durations
 from warpdelta.analysis.timing.estimates import estimate
@@ -65,15 +65,17 @@ class TimedRun:
     @cached_property
     def calls(self) -> _Calls | None:
         """Those of a live measurement, which were timed apart from its traced rounds."""
-        timed = self._run.calls.dropna(subset="elapsed_ns")
-        if timed.empty:
+        timed = self._run.calls
+        if (unknown := timed["elapsed_ns"].isna().to_numpy()).all():
             return None
-        columns = ["round", "start_ns", "duration_ns"]
-        work = pd.concat([self._run.launches[columns], self._run.transfers[columns]]).dropna()
-        starts = work["start_ns"].groupby(work["round"].array).min()
-        ends = (work["start_ns"] + work["duration_ns"]).groupby(work["round"].array).max()
-        durations = _durations(timed["elapsed_ns"], timed["round"])
-        return _Calls(durations, starts.to_numpy(np.int64), ends.to_numpy(np.int64))
+        timed = timed[~unknown] if unknown.any() else timed
+        tables = self._run.launches, self._run.transfers
+        work = np.concatenate([whole_rows(t, "round", "start_ns", "duration_ns") for t in tables])
+        rounds, began, lasted = work[np.argsort(work[:, 0], kind="stable")].T
+        firsts = np.unique(rounds, return_index=True)[1]
+        starts = np.minimum.reduceat(began, firsts)
+        ends = np.maximum.reduceat(began + lasted, firsts)
+        return _Calls(_durations(timed["elapsed_ns"], timed["round"]), starts, ends)
 
     @cached_property
     def repeated_ranges(self) -> list[str]:

@@ -87,9 +87,11 @@ def spills(evidence: Evidence) -> Iterator[Finding]:
 
 def _first_local_accesses(evidence: Evidence) -> Iterator[Finding]:
     """For ncu's pages of metrics, which count local loads and stores but give no stack frame."""
+    if evidence.before.metrics.empty or evidence.after.metrics.empty:
+        return
     old, new = evidence.resources
     unknown = new["kernel"][~known_on_both_sides(old, new, tuple(_LOCAL_MEMORY))]
-    if unknown.empty or evidence.before.metrics.empty or evidence.after.metrics.empty:
+    if unknown.empty:
         return
     before, after = _local_accesses(evidence.before), _local_accesses(evidence.after)
     started = unknown[(unknown.map(before) == 0) & (unknown.map(after) > 0)]
