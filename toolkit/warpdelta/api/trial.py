@@ -98,7 +98,10 @@ class Trial:
         # The callables as they were given, since the arena looks inside them for arrays.
         running = self._running(self._variants)
         given = [self._given[label] for label in running]
-        self._sizes = {label: {ARRAY_BYTES: array_bytes(self._given[label])} for label in running}
+        is_race = len(running) >= MANY_VARIANTS
+        # Each search takes milliseconds, and a tuning loop's variants share their arrays.
+        sizes = [array_bytes(*given)] * len(given) if is_race else map(array_bytes, given)
+        self._sizes = {label: {ARRAY_BYTES: n} for label, n in zip(running, sizes, strict=True)}
         arena = stack.enter_context(
             arena_for(running, given, call, session, move=settings.move_arrays)
         )
@@ -107,7 +110,6 @@ class Trial:
 
         def narrow_enough(times: RoundTimes) -> bool:
             session.conditions.look()
-            is_race = len(running) >= MANY_VARIANTS
             return _widest_interval(_contenders(times) if is_race else times) <= settings.precision
 
         schedule = Schedule(settings.rounds, settings.budget_s, narrow_enough, _are_beaten)

@@ -15,9 +15,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def never_compiled(callback: Function) -> Function:
     """torch.compile takes every function that starts inside a compiled one for part of it."""
-    if "torch._dynamo" not in sys.modules:
-        return callback
-    hidden: Function = sys.modules["torch"].compiler.disable(callback)
+    dynamo = sys.modules.get("torch._dynamo")
+    hidden: Function = dynamo.disable(callback) if dynamo else callback
     return hidden
 
 

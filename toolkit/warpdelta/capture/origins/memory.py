@@ -35,9 +35,9 @@ def watching_memory(peak: Peak) -> Iterator[None]:
         peak.bytes = None
 
 
-def array_bytes(variant: Callable[[], object]) -> int:
-    """The size of the GPU arrays that the callable refers to, whether it uses them or not."""
-    reach = reach_of([variant])
+def array_bytes(*variants: Callable[[], object]) -> int:
+    """The size of the GPU arrays that the callables refer to, whether they use them or not."""
+    reach = reach_of(variants)
     return sum(allocation.size for allocation in allocations_of([*reach.named, *reach.held]))
 
 
