@@ -101,6 +101,10 @@ def recording(machine):
     }
 
 
+def origins(machine):
+    return {"old": machine.kernel(2e6), "new": machine.kernel(1e6)}
+
+
 def host_code(machine):
     write({"run.nsys-rep": sample("sort-waits.sqlite")})
     return {"step": machine.kernel(1e6), "buffer_is_free": iter([False, False, True]).__next__}
