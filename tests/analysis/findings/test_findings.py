@@ -75,16 +75,21 @@ CLOSE = outputs(
 )
 
 WARM = {"cold_cache": False, "l2_bytes": 5e7, "peak_bytes_per_s": 2e12}
-BRIEF = noisy(2e4, 30)
 
 # kind, then the baseline, a candidate that fires it, what its text says, and one that does not.
 CASES = [
     (
         "warm_cache",
-        {},
-        {"k": BRIEF, "meta": {"parameters": WARM | {"array_bytes": 4e7, "peak_memory_bytes": 5e6}}},
+        {"together": "t"},
+        {
+            "together": "t",
+            "meta": {"parameters": WARM | {"array_bytes": 4e7, "peak_memory_bytes": 5e6}},
+        },
         "The data (45 MB) fits in the L2 cache (50 MB), which was warm",
-        {"k": BRIEF, "meta": {"parameters": WARM | {"array_bytes": 4e7, "peak_memory_bytes": 2e7}}},
+        {
+            "together": "t",
+            "meta": {"parameters": WARM | {"array_bytes": 4e7, "peak_memory_bytes": 2e7}},
+        },
     ),
     (
         "placement",

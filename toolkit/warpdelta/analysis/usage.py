@@ -9,6 +9,7 @@ import pandas as pd
 
 from warpdelta.analysis.causes import time_a_call
 from warpdelta.analysis.causes.kernel import diagnoses_of
+from warpdelta.analysis.columns import rows_of
 from warpdelta.model import parameters
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.model.schema import INT, REAL, TEXT, Columns, table_of
@@ -40,13 +41,13 @@ def amount(profile: ProfileData, parameter: str) -> float:
     return float(value) if isinstance(value, Real) and 0 <= float(value) < math.inf else math.nan
 
 
-def usage_of(profile: ProfileData, call_ns: float, most_kernels: int | None = 3) -> Usage:
-    """`call_ns` is the GPU time of a call, over which the user's bytes and operations count.
+def usage_of(profile: ProfileData, ns: float, per: str, most_kernels: int | None = 3) -> Usage:
+    """`ns` is its GPU time `per` call or run. The user's bytes and operations are a call's.
 
     Reading a kernel's counters is slow, so a summary reads only those of the longest few.
     """
     traffic, flops = _counted(profile, most_kernels)
-    seconds = call_ns / 1e9 if call_ns > 0 else math.nan
+    seconds = ns / 1e9 if ns > 0 and per == "call" else math.nan
     if (rate := amount(profile, parameters.BYTES_MOVED) / seconds) > 0:
         traffic = Rate(rate, amount(profile, parameters.PEAK_BYTES_PER_S) or math.nan, True)
     is_fp32_peak = False
@@ -58,10 +59,10 @@ def usage_of(profile: ProfileData, call_ns: float, most_kernels: int | None = 3)
 
 
 def usage_table(profiles: Mapping[str, ProfileData], total: pd.DataFrame) -> pd.DataFrame:
-    times = [*total["before_ns"][:1], *total["after_ns"]]
+    times = [*rows_of(total[:1], "before_ns", "per"), *rows_of(total, "after_ns", "per")]
     rows = []
-    for (label, profile), call_ns in zip(profiles.items(), times, strict=True):
-        memory, traffic, flops, _ = usage_of(profile, call_ns, None)
+    for (label, profile), (ns, per) in zip(profiles.items(), times, strict=True):
+        memory, traffic, flops, _ = usage_of(profile, ns or math.nan, per, None)
         figures = None if math.isnan(memory) else round(memory), *traffic[:2], *flops[:2]
         rows.append(dict(zip(USAGE, (label, *figures), strict=True)))
     return table_of(rows, USAGE)

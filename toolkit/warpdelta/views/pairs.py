@@ -27,6 +27,7 @@ from warpdelta.analysis.ranking import Ranking
 from warpdelta.analysis.rates import compare_rates
 from warpdelta.analysis.timing.overlap import kernels_at_once
 from warpdelta.analysis.timing.verdicts import Clock, Verdict
+from warpdelta.analysis.usage import Usage, usage_of
 from warpdelta.model.names import short_names
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.model.snapshot import snapshot
@@ -169,6 +170,14 @@ class Pair:
         """Before and after, row for row."""
         before, after = self.before.profile, self.after.profile
         return paired_resources(before, after) if self.compared else (after.resources,) * 2
+
+    @cached_property
+    def usages(self) -> list[Usage]:
+        """Each side's."""
+        if not self.compared:
+            return [usage_of(self.after.profile, np.nan, "")]
+        times = zip(self.sides, (self.total.before_ns, self.total.after_ns), strict=True)
+        return [usage_of(side.profile, ns, self.total.per) for side, ns in times]
 
     def resources_of(self, kernel: str) -> dict[Variant, dict[Any, Any]]:
         """Each side's row of `resources`, on the architecture where occupancy fell most."""

@@ -12,7 +12,7 @@ from warpdelta.analysis.causes.kernel import Diagnoses, Estimate
 from warpdelta.analysis.columns import first_row
 from warpdelta.analysis.outputs.verdict import OutputVerdict
 from warpdelta.analysis.timing.verdicts import Clock, Verdict
-from warpdelta.analysis.usage import Usage, usage_of
+from warpdelta.analysis.usage import Usage
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.model.units import format_list
 from warpdelta.views.pairs import IndexedProfile, Pair
@@ -76,15 +76,19 @@ def step_of(pair: Pair, *, with_elapsed: bool = False) -> Step:
 def standings(pairs: Sequence[Pair]) -> list[Standing]:
     """The baseline and the candidates, the fastest first."""
     ranking = pairs[0].ranking
-    rows = [_standing(pairs[0].before, pairs[0].total.before_ns, None, None, ranking.best)]
+    rows = [_standing(pairs[0].before, pairs[0].usages[0], None, None, ranking.best)]
     for number, (pair, step) in enumerate(zip(pairs, steps_of(pairs), strict=True)):
-        rows.append(_standing(pair.after, pair.total.after_ns, step, number, ranking.best))
+        rows.append(_standing(pair.after, pair.usages[1], step, number, ranking.best))
     places = {label: place for place, label in enumerate(ranking.order)}
     return sorted(rows, key=lambda row: places.get(row.label, 0))
 
 
 def _standing(
-    side: IndexedProfile, ns: float, step: Step | None, number: int | None, fastest: Sequence[str]
+    side: IndexedProfile,
+    usage: Usage,
+    step: Step | None,
+    number: int | None,
+    fastest: Sequence[str],
 ) -> Standing:
     kernels, resources = side.profile.kernels, side.profile.resources
     timed = kernels.dropna(subset="total_ns").sort_values("total_ns")
@@ -99,7 +103,6 @@ def _standing(
         )
     )
     cause = _first_cause(side.profile, side.diagnoses)
-    usage = usage_of(side.profile, ns)
     return Standing(
         side.label, step, number, side.label in fastest, registers, spilled, local, cause, usage
     )

@@ -1,6 +1,5 @@
 """What a summary says, and in what order."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,7 +7,6 @@ import pandas as pd
 
 from warpdelta.analysis.columns import plain_rows
 from warpdelta.analysis.ranks import rank_times
-from warpdelta.analysis.usage import usage_of
 from warpdelta.model.timers import Timer
 from warpdelta.views.blocks import Block, Headline, Note, Notes, Sentence, Tone
 from warpdelta.views.kernel_names import KernelNames
@@ -155,11 +153,9 @@ def _profile(pair: Pair, names: KernelNames, room: Room, source: bool) -> Iterat
 
 def _usage(pair: Pair) -> Iterator[Block]:
     """Not for a pair that is only judged, since the counters' rates take a diagnosis."""
-    if pair.compared and not pair.explained:
-        return
-    times = (pair.total.before_ns, pair.total.after_ns) if pair.compared else (math.nan,)
-    sides = zip(pair.sides, times, strict=True)
-    yield from usage_table({side.label: usage_of(side.profile, ns) for side, ns in sides})
+    if pair.explained or not pair.compared:
+        labels = (side.label for side in pair.sides)
+        yield from usage_table(dict(zip(labels, pair.usages, strict=True)))
 
 
 def _basis(pair: Pair) -> Iterator[Sentence]:
