@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 from dataclasses import replace
 from itertools import permutations
 
@@ -76,3 +77,12 @@ def test_an_example_is_compared_when_first_asked_and_as_it_was_recorded(copy):
     result.profiles[result.baseline].launches = pd.DataFrame()
     pd.testing.assert_frame_equal(copy(result).timing, expected.timing)
     assert not hasattr(result, "no_such_table")
+
+
+@pytest.mark.parametrize("sides", ["0/2", "1/2"])
+def test_the_timing_plot_has_its_points_against_any_side(ladder_report, sides):
+    panel = panels(ladder_report)[f"timing/{sides}"]
+    (trace,) = json.loads(re.search(r'json">(.*?)</script>', panel)[1])["data"]
+    against = {"0/2": 250, "1/2": 200}[sides]
+    assert trace["name"] == "lost"
+    assert trace["x"][trace["y"].index(1)] == pytest.approx(100 * (220 / against - 1), abs=1)

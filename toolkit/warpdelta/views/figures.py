@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from warpdelta.analysis.causes.kernel import KernelDiagnosis
+from warpdelta.analysis.columns import plain_rows
 from warpdelta.analysis.timing.overlap import beyond_kernels
 from warpdelta.analysis.timing.timeline import timeline_of, typical_round
 from warpdelta.system.errors import InputError
@@ -28,18 +29,21 @@ from warpdelta.views.variants import Variant
 def timing(pairs: Sequence[Pair], names: KernelNames) -> Plot:
     if not pairs[0].compared:
         return kernel_totals_plot(pairs[0].ranked, names, pairs[0].after.variant.colour)
-    return timing_plot(_joined(pairs, "total"), _joined(pairs, "timing"), names, _variants(pairs))
+    totals = {pair.after.variant: vars(pair.total) for pair in pairs}
+    timings = {pair.after.variant: pair.judged.timing for pair in pairs}
+    return timing_plot(pairs[0].before.variant, totals, timings, names)
 
 
 def ranges(pairs: Sequence[Pair]) -> Plot | None:
     if not pairs[0].compared:
         return range_totals_plot(pairs[0].after.profile.ranges, pairs[0].after.variant.colour)
-    return ranges_plot(_joined(pairs, "ranges"), _variants(pairs))
+    rows = {pair.after.variant: plain_rows(pair.tables["ranges"]) for pair in pairs}
+    return ranges_plot(pairs[0].before.variant, rows)
 
 
 def waterfall(pair: Pair, names: KernelNames) -> Plot:
     rest = beyond_kernels(pair.before.profile, pair.after.profile)
-    return waterfall_plot(pair.ranked, names, pair.variants, pair.total, beyond_kernels=rest)
+    return waterfall_plot(pair.timing, names, pair.variants, pair.total, beyond_kernels=rest)
 
 
 def steps(pairs: Sequence[Pair], names: KernelNames, groups: Groups | None = None) -> Plot:
@@ -114,14 +118,6 @@ def kernel_stalls(pair: Pair, kernel: str) -> tuple[dict[str, Stalls], str]:
         pair.stalls.of(kernel).frame() if len(own) > 1 else next(iter(own.values()), pd.DataFrame())
     )
     return stalls_by_unit(table, list(own)), why_none
-
-
-def _joined(pairs: Sequence[Pair], table: str) -> pd.DataFrame:
-    return pd.concat([pair.tables[table] for pair in pairs])
-
-
-def _variants(pairs: Sequence[Pair]) -> list[Variant]:
-    return [side.variant for side in all_sides(pairs)]
 
 
 def _durations(pairs: Sequence[Pair], kernel: str) -> dict[Variant, Times]:

@@ -41,6 +41,11 @@ class SourceFile:
         return function_of_lines(self.text, whole=self.whole, python=self.is_python)
 
     @cached_property
+    def contents(self) -> set[str]:
+        """Its lines that are long enough to tell one file from another."""
+        return {key for key in _keys(self.text).values() if len(key) > 3}
+
+    @cached_property
     def version(self) -> str:
         """Equal for equal files, in any profile."""
         return repr((self.path, self.whole, sorted(self.text.items())))
@@ -188,15 +193,9 @@ def _pair_files(
 ) -> list[tuple[SourceFile, SourceFile]]:
     """By path, then by the end of the path, then by the lines that they have in common."""
     partner = {path: path for path in before if path in after}
-    contents = {
-        (side, path): {key for key in _keys(file.text).values() if len(key) > 3}
-        for side, files in enumerate((before, after))
-        for path, file in files.items()
-        if path not in partner
-    }
 
     def common_text(old: str, new: str) -> float:
-        ours, theirs = contents[0, old], contents[1, new]
+        ours, theirs = before[old].contents, after[new].contents
         share = len(ours & theirs) / max(1, min(len(ours), len(theirs)))
         return share if share >= _SIMILAR_FILES else 0.0
 

@@ -1,12 +1,13 @@
 """Times added up: a profile's kernels and ranges, and the waterfall between two totals."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from warpdelta.analysis.columns import rows_of
+from warpdelta.analysis.columns import Row, rows_of
 from warpdelta.model.units import counted, format_launches, format_time, signed_time, time_unit
 from warpdelta.views import missing
 from warpdelta.views.kernel_names import NAME_WIDTH, KernelNames
@@ -31,7 +32,7 @@ from warpdelta.views.variants import Variant
 
 
 def waterfall_plot(
-    ranked: pd.DataFrame,
+    ranked: list[Row],
     names: KernelNames,
     variants: Sequence[Variant],
     total: Any,
@@ -43,20 +44,22 @@ def waterfall_plot(
     `total` is the candidate's row of that table. `beyond_kernels` names what else is in it.
     """
     title = "From the total before to the total after"
-    timing = ranked.dropna(subset="change_ns")
-    if timing.empty:
+    timing = [row for row in ranked if not math.isnan(row["change_ns"])]
+    if not timing:
         return Plot(title, missing.TIMES)
-    shown = timing.loc[timing["change_ns"].abs().nlargest(MOST_ROWS).index].sort_values("change_ns")
-    short = [names[kernel] for kernel in shown["kernel"]]
-    ids, steps = [names.ids[kernel] for kernel in shown["kernel"]], shown["change_ns"].tolist()
+    largest = sorted(timing, key=lambda row: -abs(row["change_ns"]))[:MOST_ROWS]
+    shown = sorted(largest, key=lambda row: row["change_ns"])
+    short = [names[row["kernel"]] for row in shown]
+    ids, steps = [names.ids[row["kernel"]] for row in shown], [row["change_ns"] for row in shown]
     full: list[tuple[str, ...]] = [
-        (kernel, f"launches: {format_launches(*counts)}")
-        for kernel, *counts in rows_of(shown, "kernel", "before_launches", "after_launches")
+        (row["kernel"], f"launches: {format_launches(*counts)}")
+        for row in shown
+        for counts in [(row["before_launches"], row["after_launches"])]
     ]
     if rest := len(timing) - len(shown):
         others = counted(rest, "other kernel")
         full, short, ids = [*full, (others,)], [*short, others], [*ids, -1]
-        steps.append(timing["change_ns"].sum() - sum(steps))
+        steps.append(sum(row["change_ns"] for row in timing) - sum(steps))
     if abs(beyond := total.net_ns - sum(steps)) >= 1:
         full, short, ids = [*full, (beyond_kernels,)], [*short, beyond_kernels], [*ids, -1]
         steps.append(beyond)

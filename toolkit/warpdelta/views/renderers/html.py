@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from importlib import resources
 from typing import Any
 
@@ -79,6 +79,7 @@ def _prose(sentence: str) -> Markup:
     return Markup("{}<code>{}</code>{}" if quoted else "{}").format(before, quoted, after)
 
 
+@lru_cache(2**10)  # every pair's table has the same names
 def _breakable(name: str) -> Markup:
     """A long name wraps after an underscore rather than within a word."""
     name = without_home(name)

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from warpdelta.analysis.columns import plain_rows, reals
 from warpdelta.model.units import MISSING, counted, format_change, format_interval, format_list
 from warpdelta.views.blocks import Cell, Column, Form, Table, Tone, table
 from warpdelta.views.text import format_share
@@ -53,10 +55,10 @@ def rates_sentence(sides: Mapping[str, pd.DataFrame], compared: pd.DataFrame) ->
 
 def _agreement(compared: pd.DataFrame) -> str:
     before, after = (
-        compared[[f"{side}_passed", f"{side}_total"]].to_numpy(float, na_value=-1)
+        np.nan_to_num([reals(compared, f"{side}_{name}") for name in ("passed", "total")], nan=-1)
         for side in _SIDES
     )
-    differs, is_bin = (before != after).any(axis=1), compared["variable"].notna().to_numpy()
+    differs, is_bin = (before != after).any(axis=0), compared["variable"].notna().to_numpy()
     if not differs.any():
         return "Every count is the same on both sides."
     if not differs[is_bin].any():
@@ -65,7 +67,7 @@ def _agreement(compared: pd.DataFrame) -> str:
 
 
 def _whole_samples(compared: pd.DataFrame) -> list[dict[Any, Any]]:
-    return compared[compared["variable"].isna()].to_dict("records") if len(compared) else []
+    return [row for row in plain_rows(compared) if pd.isna(row["variable"])]
 
 
 def _share(side: str, row: dict[str, Any]) -> Cell:
