@@ -92,8 +92,8 @@ def made_comparison(labels=("old", "new", "newer"), **options):
 def panels(html):
     """Key -> HTML of each panel that a report holds packed."""
     store = json.loads(re.search(r"data-store>(.*?)</script>", html, re.DOTALL)[1])
-    blobs = [zlib.decompress(base64.b64decode(blob)).decode() for blob in store["blobs"]]
-    return {key: blobs[place] for key, place in store["places"].items()}
+    blobs = [json.loads(zlib.decompress(base64.b64decode(blob))) for blob in store["blobs"]]
+    return {key: blobs[blob][place] for key, (blob, place) in store["places"].items()}
 
 
 def everything_in(html):

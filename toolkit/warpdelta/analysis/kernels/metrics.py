@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
+from warpdelta.analysis.columns import reals
 from warpdelta.model.profile_data import ProfileData
 
 _KEY = ["kernel", "metric", "unit"]
@@ -54,13 +55,21 @@ def headline(metric: str) -> int:
 
 
 def _means(profile: ProfileData) -> pd.DataFrame:
-    means = profile.metrics.groupby(_KEY, observed=True, dropna=False)["value"].mean().dropna()
-    return means.reset_index().astype(dict.fromkeys(_KEY, "string")).fillna("")
+    values = reals(profile.metrics, "value")
+    known, columns = ~np.isnan(values), [profile.metrics[name].cat for name in _KEY]
+    labels = [pd.Index(["", *column.categories.tolist()], dtype="string") for column in columns]
+    shape = tuple(map(len, labels))
+    keys = np.ravel_multi_index([c.codes.to_numpy(int)[known] + 1 for c in columns], shape)
+    distinct, groups = np.unique(keys, return_inverse=True)
+    names = map(pd.Index.take, labels, np.unravel_index(distinct, shape))
+    means = np.bincount(groups, values[known]) / np.bincount(groups)
+    return pd.DataFrame(dict(zip(_KEY, names, strict=True)) | {"value": means})
 
 
 def _ordered(table: pd.DataFrame, size: np.ndarray) -> pd.DataFrame:
-    places = table["metric"].map({name: headline(name) for name in table["metric"].unique()})
+    kernels, _ = pd.factorize(table["kernel"], sort=True)
+    metrics, distinct = pd.factorize(table["metric"], sort=True)
+    places = np.array(list(map(headline, distinct.tolist())))[metrics]
     # Hundreds of constants describe the device, and would otherwise come early in the alphabet.
-    keys = table.assign(place=places, size=-size, fixed=table["metric"].str.startswith("device__"))
-    order = keys.sort_values(["kernel", "place", "size", "fixed", "metric"]).index
-    return table.loc[order].reset_index(drop=True)
+    fixed = np.array([name.startswith("device__") for name in distinct.tolist()])[metrics]
+    return table.take(np.lexsort((metrics, fixed, -size, places, kernels))).reset_index(drop=True)

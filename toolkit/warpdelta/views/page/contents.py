@@ -1,12 +1,12 @@
-"""Which panels and figures a page holds, and the pack that holds them."""
+"""Which panels and figures a page holds."""
 
-import base64
-import zlib
+import math
 from collections.abc import Iterable, Iterator
 from itertools import permutations
 
 from warpdelta.analysis.findings.finding import Kind
 from warpdelta.model.origins import has_origins
+from warpdelta.views.page.pack import Pack
 from warpdelta.views.page.panels import Panels
 from warpdelta.views.pairs import are_many
 from warpdelta.views.steps import best
@@ -25,7 +25,7 @@ Sides = tuple[int, int]
 
 
 class Contents:
-    """Deflated texts by key, opened when they are looked at. Equal ones are held once.
+    """What goes into a page's `pack`, the most needed first.
 
     Every pair that is `offered` has its verdicts. One that is `explained` has its findings and
     causes too, and one that is `drawn` its own plots. For the rest, the page shows each side's own.
@@ -33,9 +33,7 @@ class Contents:
 
     def __init__(self, panels: Panels, *, live: bool) -> None:
         self._panels, self.many = panels, are_many(panels.pairs)
-        self.places: dict[str, int] = {}
-        self.blobs: list[str] = []
-        self._numbers: dict[str, int] = {}
+        self.pack = Pack()
         self.opening: Sides = (
             0,
             panels.sides.index(best(panels.pairs)[0].after if self.many else panels.pairs[0].after),
@@ -50,47 +48,29 @@ class Contents:
         self._alone = [(side, side) for side in self._sides if self.drawn != self.offered]
         self._live = live
         self.has_origins = any(has_origins(side.profile) for side in panels.sides)
-        self._size, self.all_sass = 0, True
+        self.all_sass = True
         self.detailed = 0  # kernels
 
     def fill(self, size: int) -> None:
         """Packs until the page, which already has `size` bytes, is full."""
-        self._size = size
+        room = MOST_PAGE_BYTES - size
         self._add(self._pair_keys())
         self._add(f"diff/{number}" for number in range(len(self._panels.source.diffs)))
         diagnosed = self._diagnosed() if self.many else None
         kernels = self._kernels()[: _LEADING if self._live else MOST_DETAILED_KERNELS]
         for kernel in kernels:
-            if not self._fits(self._kernel_keys(kernel, diagnosed), whatever=not self.detailed):
+            keys = self._kernel_keys(kernel, diagnosed)
+            if not self._add(keys, room if self.detailed else math.inf):
                 break
             self.detailed += 1
         # SASS is the largest part and the least read, so it gets the room that is left.
         code = [(side, k) for k in kernels[: self.detailed] for side in self._having(k)]
         code.sort(key=lambda own: own not in (diagnosed or ()))
         ids = self._panels.names.ids
-        self.all_sass = all(self._fits([_key("sass", side, ids[k])]) for side, k in code)
+        self.all_sass = all(self._add([_key("sass", side, ids[k])], room) for side, k in code)
 
-    def _fits(self, keys: Iterable[str], *, whatever: bool = False) -> bool:
-        """Adds them all, unless that would overfill the page."""
-        keys, held, size = list(keys), len(self.blobs), self._size
-        self._add(keys)
-        if self._size <= MOST_PAGE_BYTES or whatever:
-            return True
-        self.places = {key: place for key, place in self.places.items() if key not in keys}
-        self._numbers = {text: place for text, place in self._numbers.items() if place < held}
-        self.blobs, self._size = self.blobs[:held], size
-        return False
-
-    def _add(self, keys: Iterable[str]) -> None:
-        for key in keys:
-            text = self._panels[key]
-            if text not in self._numbers:
-                self._numbers[text] = len(self.blobs)
-                deflated = zlib.compress(text.encode("utf-8", "replace"))
-                self.blobs.append(base64.b64encode(deflated).decode())
-                self._size += len(self.blobs[-1])
-            self.places[key] = self._numbers[text]
-            self._size += len(key) + 9  # with its place and punctuation
+    def _add(self, keys: Iterable[str], room: float = math.inf) -> bool:
+        return self.pack.add({key: self._panels[key] for key in keys}, room)
 
     def _affordable(self, pairs: int) -> bool:
         profiles = [side.profile for side in self._panels.sides]

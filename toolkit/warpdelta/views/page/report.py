@@ -69,7 +69,8 @@ def page_body(panels: Panels, *, live: bool) -> Markup:
         + [missing.CAUSES_LEFT_OUT] * (many and not live),
         missing=missing,
         first=first,
-        store={"places": contents.places, "blobs": contents.blobs, "config": CONFIG}
+        store=contents.pack.as_json()
+        | {"config": CONFIG}
         | {"opening": {"before": before, "after": after}, "code": panels.with_source}
         | side_data.legend(panels.sides),
         version=version("warpdelta"),

@@ -69,6 +69,7 @@ def _environment() -> jinja2.Environment:
         "prose": _prose,
         "class_name": lambda block: type(block).__name__,
     }
+    environment.globals["zip"] = zip
     environment.tests["known"] = pd.notna
     return environment
 

@@ -1,14 +1,16 @@
 // What Python packed into the page, by key. In the explorer, `fetch` asks Python for the rest.
 
 async function inflate(blob) {
-  const bytes = Uint8Array.from(atob(blob), (character) => character.charCodeAt(0));
+  const characters = atob(blob);
+  const bytes = new Uint8Array(characters.length).map((_, at) => characters.charCodeAt(at));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-  return new Response(stream).text();
+  return new Response(stream).json();
 }
 
 function openStore(root, fetch) {
   const { places, blobs, ...settings } = JSON.parse(root.querySelector("[data-store]").textContent);
-  const texts = new Map();
+  const opened = new Map();
+  const fetched = new Map();
   const parsed = new Map();
   const once = (known, key, make) => known.get(key) ?? known.set(key, make()).get(key);
   const packed = (...parts) => parts.join("/") in places;
@@ -16,7 +18,9 @@ function openStore(root, fetch) {
   // Undefined for what the page does not hold.
   async function text(...parts) {
     const key = parts.join("/");
-    return once(texts, key, () => (packed(key) ? inflate(blobs[places[key]]) : fetch?.(key)));
+    if (!packed(key)) return once(fetched, key, () => fetch?.(key));
+    const [blob, place] = places[key];
+    return (await once(opened, blob, () => inflate(blobs[blob])))[place];
   }
 
   return {
