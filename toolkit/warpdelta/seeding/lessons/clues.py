@@ -1,4 +1,4 @@
-"""The Nsight Compute metrics that explain the steps of the ladder."""
+"""The counters that explain the steps of the ladder."""
 
 from collections.abc import Iterable
 
@@ -11,7 +11,7 @@ _ATOMICS = "lts__d_atomic_input_cycles_active.{}.pct_of_peak_sustained_elapsed"
 
 
 def kernel_clues(profiles: Iterable[wd.Profile]) -> pd.DataFrame:
-    """Tabulate the Nsight Compute metrics that explain why a step of the ladder is faster.
+    """Tabulate the counters that explain why a step of the ladder is faster.
 
     Args:
         profiles: Profiles that were measured with `stalls=True`.
@@ -20,15 +20,15 @@ def kernel_clues(profiles: Iterable[wd.Profile]) -> pd.DataFrame:
         A row per variant and kernel, with its time and its instructions. `lanes` is the mean
         number of active threads in a warp. `balance` is the mean SM's active cycles divided by the
         busiest SM's. The two `atomics` are the percentage of cycles in which a slice of the L2
-        cache receives an atomic operation.
+        cache receives an atomic operation. Only ncu collects the mean.
 
     Raises:
         WarpdeltaError: A profile has no metrics.
 
     Example:
-        >>> profile = wd.load(wd.data_folder() / "tuned" / "18-tuned.wdprof")
-        >>> float(lessons.kernel_clues([profile]).loc[("tuned", "create_mini_doublets"), "lanes"])
-        25.8
+        >>> profile = wd.example("tuned").profiles["recomputed"]
+        >>> round(lessons.kernel_clues([profile]).loc[("recomputed", "create_triplets"), "lanes"])
+        4
     """
     tables = {profile.label: _clues(profile) for profile in profiles}
     return pd.concat(tables, names=["variant", "kernel"])
@@ -44,7 +44,7 @@ def _clues(profile: wd.Profile) -> pd.DataFrame:
         "instructions (millions)": metrics["smsp__inst_executed.sum"] / 1e6,
         "lanes": metrics[ACTIVE_LANES],
         "balance": metrics["sm__cycles_active.avg"] / metrics["sm__cycles_active.max"],
-        "atomics, mean slice (%)": metrics[_ATOMICS.format("avg")],
+        "atomics, mean slice (%)": metrics.get(_ATOMICS.format("avg")),
         "atomics, busiest slice (%)": metrics[_ATOMICS.format("max")],
     }
     return pd.DataFrame(columns, index=times.index).astype(float)
