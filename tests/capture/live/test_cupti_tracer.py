@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import warpdelta as wd
+from warpdelta.capture.live import cupti_tracer, device
 from warpdelta.capture.live.cupti_tracer import CuptiTracer, _start
 from warpdelta.capture.live.records import ApiCall, Kernel, Transfer
 
@@ -105,8 +106,9 @@ def test_a_record_is_read_by_its_properties_where_the_private_array_does_not_ser
     assert cupti.tracer.collect().kernels == expected * 2
 
 
-def test_bindings_that_refuse_the_runtime_api_trace_the_rest(cupti):
-    enabled = []
+def test_bindings_that_refuse_the_runtime_api_trace_the_rest(cupti, monkeypatch):
+    enabled, at_detaching = [], []
+    monkeypatch.setattr(cupti_tracer, "detach", lambda _: at_detaching.append(list(enabled)))
 
     def enable(kind):
         if kind == KINDS.RUNTIME:
@@ -119,4 +121,13 @@ def test_bindings_that_refuse_the_runtime_api_trace_the_rest(cupti):
     with ExitStack() as stack:
         _start(cupti, cupti.tracer, stack)
         assert set(enabled) == set(KINDS) - {KINDS.RUNTIME}
-    assert enabled == []
+    assert at_detaching == [[]]
+
+
+def test_a_stopped_tracer_keeps_its_records_and_clock_and_leaves_cupti_alone(cupti, monkeypatch):
+    monkeypatch.setattr(device, "quickest_synchronize", lambda: list)
+    cupti.kernel("k")
+    cupti.tracer.stop()
+    cupti.activity_flush_all = cupti.get_timestamp = None
+    assert [each.kernel for each in cupti.tracer.collect().kernels] == ["k"]
+    assert 0 <= cupti.tracer.now() < 60e9

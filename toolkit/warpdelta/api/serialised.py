@@ -101,7 +101,8 @@ def check_serialised(
 def _run(
     code: Action, preparations: list[Action], outputs: Any, repeat: int
 ) -> tuple[list[FirstCall], Records, Meta]:
-    with serialiser() as hook, live_session() as session:
+    # In this order, since the session cannot detach CUPTI while it has a subscriber.
+    with live_session() as session, serialiser() as hook:
 
         def waiting() -> object:
             with hook.waiting():

@@ -6,7 +6,7 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from types import SimpleNamespace
 from typing import Any
@@ -15,6 +15,7 @@ import numpy as np
 
 from warpdelta.capture.live import device
 from warpdelta.capture.live.cupti_versions import Versions, advice_if_too_new
+from warpdelta.capture.live.detaching import detach
 from warpdelta.capture.live.nvtx_libraries import (
     PROBE_PREFIX,
     STAND_IN_DOMAIN,
@@ -47,21 +48,20 @@ class CuptiTracer:
         self._cupti = cupti
         self._records = Records()
         self._failure: Exception | None = None
+        self._stopped = False
         self._kinds = {int(cupti.ActivityKind[name]): name for name in _KINDS + _APIS}
         self._opens = int(cupti.ActivityFlag.MARKER_START)
         self._is_instant = int(cupti.ActivityFlag.MARKER_INSTANTANEOUS)
         self._origin = cupti.get_timestamp()
         self._ns_per_tick = _ns_per_tick(cupti)
+        self.now: Callable[[], int] = lambda: self._ns(cupti.get_timestamp())
+        self.synchronize: Callable[[], None] = device.synchronize
         self.notes: list[str] = []
         self.enabled = ExitStack()  # undoes all that starting the tracer did
 
-    def now(self) -> int:
-        return self._ns(self._cupti.get_timestamp())
-
-    def synchronize(self) -> None:
-        device.synchronize()
-
     def collect(self) -> Records:
+        if self._stopped:  # asking CUPTI would attach it again
+            return self._records
         self._cupti.activity_flush_all(1)
         if self._failure:
             raise ToolError(
@@ -74,7 +74,13 @@ class CuptiTracer:
         return self._records
 
     def stop(self) -> None:
+        self.collect()
+        # What is left is a stopwatch, whose own cost would count as the measured code's.
+        offset = self.now() - time.perf_counter_ns()
+        self._stopped = True
         self.enabled.close()
+        self.now = lambda: time.perf_counter_ns() + offset
+        self.synchronize = device.quickest_synchronize()
 
     @contextmanager
     def discarding_work(self) -> Iterator[None]:
@@ -213,6 +219,7 @@ def _start(cupti: Any, tracer: CuptiTracer, stack: ExitStack) -> None:
     torch = sys.modules.get("torch")
     if torch and torch.autograd._profiler_enabled():
         raise ToolError("torch.profiler is active, and CUPTI serves one profiler at a time.")
+    stack.callback(detach, cupti)
     try:
         cupti.activity_register_callbacks(lambda: (_BUFFER_BYTES, 0), tracer.receive)
         stack.callback(cupti.activity_flush_all, 1)

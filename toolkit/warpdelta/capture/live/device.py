@@ -105,6 +105,15 @@ def synchronize() -> None:
                     call("cuCtxSynchronize")
 
 
+def quickest_synchronize() -> Callable[[], None]:
+    """`synchronize` for as long as the same GPUs stay in use. With one, it is one driver call."""
+    in_use = [n for n in range(_device_count()) if call("cuDevicePrimaryCtxGetState", n)[1]]
+    if len(in_use) != 1 or not int(call("cuCtxGetCurrent")):
+        return synchronize
+    wait = ctypes.CDLL("libcuda.so.1").cuCtxSynchronize
+    return lambda: synchronize() if wait() else None  # a fault is reported again, with its name
+
+
 def is_usable() -> bool:
     """False after a fault in a kernel, which every later call reports again."""
     try:
