@@ -25,6 +25,9 @@ def limit_of(counters: Counters) -> dict[str, Any]:
     # The issue slots are always as busy as a pipe that takes every instruction: name the pipe.
     if unit is Unit.ISSUE and counters.busy.get(Unit.FP32, 0) > 0.9 * counters.busy[unit]:
         unit = Unit.FP32
+    # All that comes from DRAM passes through L2, which is then not the one to blame.
+    if unit is Unit.L2 and counters.busy.get(Unit.DRAM, 0) >= counters.busy[unit]:
+        unit = Unit.DRAM
     flops, peak = _flops_per_s(counters)
     return {
         "kernel": counters.kernel,
