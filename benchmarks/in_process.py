@@ -1,13 +1,16 @@
 """How fast `stalls=True` is inside the process, and whether it agrees with Nsight Compute.
 
     python benchmarks/in_process.py speed
+    python benchmarks/in_process.py growth
     python benchmarks/in_process.py oracle FOLDER
 
-Both need an H100 and PyTorch. `speed` needs ncu. `oracle` needs nvcc, and a folder of kernels that
+All need an H100 and PyTorch. `speed` needs ncu. `oracle` needs nvcc, and a folder of kernels that
 ncu has profiled, such as ../shared/cases/causes.
 """
 
 import ctypes
+import gc
+import os
 import shutil
 import subprocess
 import sys
@@ -70,11 +73,29 @@ def speed():
         str(result)  # the summary, with its causes
         return time.perf_counter() - start
 
-    first, *later = (seconds("cupti") for _ in range(4))
+    first, *later = (seconds(None) for _ in range(4))
     figure = f"{max(later):.2f} s at most in three, and {first:.2f} s as a process's first"
     report("two variants in 3 s", figure, max(later) <= 3)
     under_ncu = seconds("ncu")
     report("a tenth of ncu's time", f"ncu takes {under_ncu:.1f} s", max(later) <= under_ncu / 10)
+
+
+def growth():
+    variants, _ = triton_variants()
+
+    def megabytes():
+        pages = int(Path("/proc/self/statm").read_text().split()[1])
+        free, total = torch.cuda.mem_get_info()
+        return pages * os.sysconf("SC_PAGE_SIZE") / 1e6, (total - free) / 1e6
+
+    sizes = []
+    for _ in range(100):
+        assert len(wd.record(variants["eight warps"], stalls=True, collector="cupti").lines)
+        gc.collect()
+        sizes.append(megabytes())
+    host, gpu = (last - tenth for tenth, last in zip(sizes[9], sizes[-1], strict=True))
+    figure = f"{host:+.0f} MB on the host and {gpu:+.0f} MB on the GPU, from the 10th"
+    report("100 collections without growing", figure, host < 0.02 * sizes[9][0] and gpu <= 0)
 
 
 def build(folder, into):
@@ -101,7 +122,7 @@ def figures(profile, name):
         table[table["kernel"] == kernel]
         for table in (profile.stalls, profile.lines, profile.sass, profile.causes)
     )
-    hottest = lines[lines["file"].str.endswith("before.cu")].nlargest(1, "samples")["line"]
+    hottest = lines[lines["file"].str.endswith(".cu")].nlargest(1, "samples")["line"]
     return (
         stalls.set_index("reason")["share"],
         list(hottest),
@@ -138,6 +159,8 @@ def agreement(profiles, oracle):
 if __name__ == "__main__":
     if sys.argv[1:] == ["speed"]:
         speed()
+    elif sys.argv[1:] == ["growth"]:
+        growth()
     elif sys.argv[1:2] == ["oracle"]:
         cases = Path(sys.argv[2])
         with tempfile.TemporaryDirectory() as scratch:

@@ -95,6 +95,7 @@ def test_it_stops_on_the_interval_or_the_budget_and_not_on_significance(gpu):
         return parameters["stopped_by"], parameters["rounds"]
 
     assert stop(0.0001) == ("precision", 30)
+    assert stop(0.005) == ("precision", 30)  # a doubled time needs no more
     reason, rounds = stop(0.005, precision=0.001)  # significant at once, but not yet narrow
     assert reason == "precision"
     assert rounds >= 120
@@ -196,7 +197,8 @@ def test_recording_a_callable_digests_its_result(gpu):
 
 def test_without_ncu_there_are_timings_and_a_note(gpu, monkeypatch):
     monkeypatch.setattr(commands, "find_tool", lambda name: None)
-    result = wd.measure({"a": kernel(gpu, 1e6), "b": kernel(gpu, 5e5)}, stalls=True)
+    variants = {"a": kernel(gpu, 1e6), "b": kernel(gpu, 5e5)}
+    result = wd.measure(variants, stalls=True, collector="ncu")
     assert row(result.total)["verdict"] == "faster"
     assert "Stalls and source lines are missing: ncu was not found. Install" in repr(result)
 
@@ -214,7 +216,7 @@ def test_without_ncu_there_are_timings_and_a_note(gpu, monkeypatch):
         ({"a": print, "b": print}, {"collector": "cupti"}, "add stalls=True"),
         ({"a": print, "b": print}, {"stalls": True, "collector": "nsys"}, "not 'nsys'"),
         ({"a": print, "b": print}, {"stalls": "exports", "collector": "cupti"}, "folder"),
-        ({"a": print, "b": print}, {"stalls": True, "kernels": ["k"]}, "needs collector"),
+        ({"a": print, "b": print}, {"stalls": "exports", "kernels": ["k"]}, "takes no kernels"),
         ({"a": print, "b": print}, {"stalls": True, "kernels": [print]}, "as strings"),
         ({"a": print, "b": print}, {"outputs": "y"}, "takes the arrays"),
     ],

@@ -70,13 +70,8 @@ def timed(label="run"):
 
 
 def readme(machine):
-    def elementwise(inputs, outputs, operation, name):
-        # So short a statement of C is one of Python too.
-        formula = operation.removeprefix("y = ")
-        return machine.kernel(1e6, lambda x: eval(formula, {"x": x, "sqrt": np.sqrt}))
-
-    random = SimpleNamespace(rand=lambda size: np.linspace(0, 1, 1000))
-    cupy = SimpleNamespace(random=random, ElementwiseKernel=elementwise)
+    random = SimpleNamespace(rand=lambda *shape, dtype: np.ones(shape, dtype))
+    cupy = SimpleNamespace(random=random, RawKernel=lambda source, name: machine.kernel(1e6))
     machine.patch.setitem(sys.modules, "cupy", cupy)
     for side in ("before", "after"):
         write({f"{side}.ncu-rep": sample("pairs-before.raw.csv")})

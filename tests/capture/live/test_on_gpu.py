@@ -120,6 +120,17 @@ def test_ranges_arrive_however_they_were_written(cupy, spin):
         assert profile.meta["notes"] == []
 
 
+def test_ranges_that_were_set_up_between_two_recordings(spin):
+    nvtx = pytest.importorskip("nvtx")
+    for number in range(3):
+        wd.record(spin)
+        inner = nvtx.annotate(f"inner {number}", domain=f"domain {number}")(spin)
+        work = nvtx.annotate(f"outer {number}")(inner)
+        work()
+        expected = {f"outer {number}", f"domain {number}:inner {number}"}
+        assert set(wd.record(work).ranges["range"]) == expected
+
+
 def test_ranges_that_cannot_arrive_are_reported(tmp_path):
     script = """
         import cupy, nvtx
@@ -177,9 +188,11 @@ def test_a_cold_cache_slows_a_kernel_that_fits_in_it(cupy):
     assert cold.profiles["a"].transfers.empty
 
 
-def test_stalls_and_lines_of_a_kernel_given_as_a_string(spin, program):
-    program("ncu")
-    profile = wd.record(spin, stalls=True)
+@pytest.mark.parametrize("collector", ["cupti", "ncu"])
+def test_stalls_and_lines_of_a_kernel_given_as_a_string(spin, program, collector):
+    if collector == "ncu":
+        program("ncu")
+    profile = wd.record(spin, stalls=True, collector=collector)
     assert profile.meta["notes"] == []
     assert (profile.meta["timer"], len(profile.launches)) == ("cupti", 1)
     assert profile.stalls.nlargest(1, "share")["reason"].item() == "wait"
@@ -217,6 +230,7 @@ def test_pytorch_before_during_and_after_its_own_profiler(tmp_path):
                 wd.record(step)
             except wd.WarpdeltaError as error:
                 print(error)
+        assert any(event.device_time_total for event in theirs.key_averages())
         result = wd.measure({"a": step, "b": step})
         print(result)
         assert result.outputs["verdict"].item() == "same"
@@ -252,7 +266,7 @@ def test_triton_and_numba_kernels_from_a_notebook_cell(tmp_path, program):
             "triton": lambda: with_triton[(4096,)](x, y, 1024),
             "numba": lambda: with_numba[16384, 256](x, y),
         }
-        result = wd.measure(variants, outputs=y, stalls=True)
+        result = wd.measure(variants, outputs=y, stalls=True, collector="ncu")
         print(result)
         assert result.outputs["verdict"].item() == "same"
         assert all(len(profile.stalls) for profile in result.profiles.values())
@@ -264,10 +278,8 @@ def test_triton_and_numba_kernels_from_a_notebook_cell(tmp_path, program):
 
 
 @pytest.mark.parametrize("stalls", [False, True])
-def test_a_triton_kernel_that_spills(tmp_path, program, stalls):
+def test_a_triton_kernel_that_spills(tmp_path, stalls):
     pytest.importorskip("triton")
-    if stalls:
-        program("ncu")
     script = f"""
         import torch, triton, triton.language as tl, warpdelta as wd
 

@@ -5,9 +5,9 @@ from contextlib import nullcontext
 import pytest
 
 from warpdelta.capture.live.records import Kernel
-from warpdelta.capture.sampling import collector
+from warpdelta.capture.sampling import reader
 from warpdelta.capture.sampling.choice import LONGEST, chosen_kernels
-from warpdelta.capture.sampling.library import Refused, Replay
+from warpdelta.capture.sampling.library import Barred, Refused, Replay
 from warpdelta.capture.sampling.readings import Function, Samples
 
 
@@ -27,35 +27,45 @@ def read(monkeypatch):
         "count_instructions": {Function("long", 1): {}},
     }
 
-    def read(refusing=(), correlation=None):
+    def read(refusing=(), correlation=None, error=Refused, labels=("old",)):
         used = []
 
         def interface(name):
             used.append(name)
             if name in refusing:
-                raise Refused("No right.")
+                raise error("No right.")
             return results[name]
 
         for name in results:
-            monkeypatch.setattr(collector, name, lambda *_, name=name: interface(name))
-        monkeypatch.setattr(collector, "gathering_cubins", lambda: nullcontext({}))
-        call = launches({"long": 900, "short": 100}, correlation)
-        return collector.read(None, Replay(list), call, {"long"}), used
+            monkeypatch.setattr(reader, name, lambda *_, name=name: interface(name))
+        monkeypatch.setattr(reader, "gathering_cubins", lambda: nullcontext({}))
+        monkeypatch.setattr(reader, "profiler", nullcontext)
+        calls = dict.fromkeys(labels, launches({"long": 900, "short": 100}, correlation))
+        replays = dict.fromkeys(labels, Replay(list))
+        made = reader.Reader(None, replays, calls, {"long"})
+        made.sample()
+        made.count()
+        return made.readings["old"], used
 
     return read
 
 
-def test_sampling_comes_first_and_what_is_left_out_is_named(read):
-    readings, used = read()
-    assert used == ["sample", "read_metrics", "count_instructions"]
+def test_all_variants_are_sampled_first_and_what_is_left_out_is_named(read):
+    readings, used = read(labels=("old", "new"))
+    assert used == ["sample", "sample", *["read_metrics", "count_instructions"] * 2]
     assert [function.name for function in readings.samples.functions] == ["long"]
     assert "10% of the time got no counters: short." in readings.notes[0]
 
 
 def test_one_refusal_leaves_the_rest(read):
     readings, _ = read(refusing={"read_metrics"})
-    assert readings.notes[0] == "Hardware metrics are missing: No right."
+    assert readings.gaps == ["Hardware metrics are missing: No right."]
     assert all((readings.samples.functions, readings.counts))
+
+
+def test_what_is_barred_to_ncu_too_is_no_gap_for_it_to_fill(read):
+    readings, _ = read(refusing={"read_metrics"}, error=Barred)
+    assert (readings.notes[0], readings.gaps) == ("Hardware metrics are missing: No right.", [])
 
 
 def test_with_nothing_to_show_the_refusal_is_raised(read):
@@ -66,7 +76,7 @@ def test_with_nothing_to_show_the_refusal_is_raised(read):
 def test_a_graph_is_only_sampled(read):
     readings, used = read(correlation=5)
     assert used == ["sample"]
-    assert "without the graph" in readings.notes[0]
+    assert "without the graph" in readings.gaps[0]
 
 
 def test_kernels_are_chosen_by_time_by_change_and_by_name():

@@ -144,6 +144,7 @@ def test_lines_that_cannot_be_told_are_left_out_with_the_reason(functions, words
     sampled = Samples({function: {0: {"wait": 1}} for function in functions})
     found = profile(Readings(samples=sampled, cubins={CHECKSUM: CUBIN}))
     assert found.lines.empty
+    assert row(found.stalls, kernel="conflicts", reason="wait")["share"] == 1
     assert words in found.meta["notes"][0]
 
 

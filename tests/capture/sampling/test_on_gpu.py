@@ -10,6 +10,7 @@ import pytest
 
 import warpdelta as wd
 from builders import row
+from warpdelta.api import stalls
 
 pytestmark = pytest.mark.gpu
 
@@ -48,7 +49,7 @@ def from_a_cell(text):
 
 
 def collected(code, **options):
-    profile = wd.record(code, stalls=True, collector="cupti", **options)
+    profile = wd.record(code, stalls=True, **options)
     assert profile.meta["notes"] == []
     assert profile.meta["parameters"]["collector"] == "cupti"
     assert set(profile.limits["kernel"]) == set(profile.kernels["kernel"])
@@ -63,7 +64,7 @@ def hottest(profile):
 def test_cupy_kernels_of_one_name_each_show_their_own_source(cupy):
     padded = "\n\n" + SOURCE.replace("[32][32]", "[32][33]")
     variants = {"old": conflicts(cupy), "new": conflicts(cupy, padded)}
-    result = wd.measure(variants, stalls=True, collector="cupti")
+    result = wd.measure(variants, stalls=True)
     old, new = result.profiles.values()
     assert old.meta["notes"] == []
     assert tuple(old.causes.loc[0, ["cause", "line"]]) == ("bank_conflicts", 4)
@@ -71,6 +72,16 @@ def test_cupy_kernels_of_one_name_each_show_their_own_source(cupy):
     assert row(result.causes, cause="bank_conflicts")["status"] == "removed"
     assert old.sass["instructions"].max() == BLOCKS * 32
     assert old.sass["sectors"].sum() == 2 * BLOCKS * 1024 * 4 / 32
+
+
+def test_the_readmes_example_names_its_cause_with_no_nsight(cupy, monkeypatch):
+    monkeypatch.setattr(stalls, "find_tool", lambda name: None)
+    readme = (Path(__file__).parents[3] / "README.md").read_text()
+    example = readme.partition("```python")[2].partition("```")[0].replace(".explore()", "")
+    result = from_a_cell(example.replace("wd.measure", "result = wd.measure"))["result"]
+    print(result)
+    cause = row(result.causes, cause="uncoalesced")
+    assert (cause["status"], cause["line"]) == ("removed", 3)
 
 
 def test_pytorch_on_many_gigabytes(torch):
@@ -99,9 +110,7 @@ def test_triton_from_a_cell_that_writes_in_place(torch):
     """)["double"]
     x = torch.ones(1 << 22, device="cuda")
     variants = {str(n): lambda n=n: double[(len(x) // n,)](x, n) for n in (256, 1024)}
-    result = wd.measure(
-        variants, setup=lambda: x.fill_(1), outputs=x, stalls=True, collector="cupti"
-    )
+    result = wd.measure(variants, setup=lambda: x.fill_(1), outputs=x, stalls=True)
     assert bool((x == 2).all())
     for profile in result.profiles.values():
         assert profile.meta["notes"] == []
@@ -121,7 +130,7 @@ def test_numba_from_a_cell(cupy, lineinfo):
             y[at] = 2 * x[at]
     """)["scale"]
     x, y = cupy.ones((2, 1 << 22), "f4")
-    profile = wd.record(lambda: scale[16384, 256](x, y), stalls=True, collector="cupti")
+    profile = wd.record(lambda: scale[16384, 256](x, y), stalls=True)
     assert len(profile.stalls)
     if lineinfo:
         assert hottest(profile) == "y[at] = 2 * x[at]"
@@ -138,10 +147,49 @@ def test_a_cuda_graph(cupy):
         other += 1
         launch()
         graph = stream.end_capture()
-    profile = wd.record(graph.launch, stalls=True, collector="cupti")
+    profile = wd.record(graph.launch, stalls=True)
     assert "tile[row][k]" in "".join(profile.lines.nlargest(2, "samples")["source"])
     assert len(profile.stalls)
     assert "without the graph" in profile.meta["notes"][0]
+
+
+def test_a_pytorch_graph_of_compiled_kernels(torch):
+    x = torch.randn(1 << 24, device="cuda")
+    fused = torch.compile(lambda x: (x.sin() * 2 + x).relu())
+    expected, graph = fused(x), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        y = fused(x)
+    profile = wd.record(graph.replay, stalls=True)
+    assert profile.lines["source"].str.contains("tl.load").any()
+    y.zero_()
+    graph.replay()
+    assert torch.equal(y, expected)
+
+
+def test_a_graph_goes_on_working_between_recordings(cupy):
+    count, calls = cupy.zeros(1, "i8"), []
+    count += 0
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        stream.begin_capture()
+        for _ in range(100):
+            count += 1
+        graph = stream.end_capture()
+
+    def launch():
+        calls.append(graph.launch())
+
+    for wanted in (False, True, False, True):
+        result = wd.measure({"a": launch, "b": launch}, rounds=5, stalls=wanted)
+        assert len(result.profiles["a"].launches) == 500
+        assert result.profiles["a"].stalls.empty != wanted
+        launch()
+    assert count.item() == 100 * len(calls)
+
+
+def test_a_kernel_that_was_run_between_two_recordings(cupy):
+    collected(conflicts(cupy))
+    edited = conflicts(cupy, SOURCE.replace("sum = 0", "sum = 1"))
+    assert "tile[row][k]" in "".join(collected(edited).lines["source"])
 
 
 def test_after_an_interrupt_at_any_stage_the_next_recording_works(cupy):
@@ -156,7 +204,7 @@ def test_after_an_interrupt_at_any_stage_the_next_recording_works(cupy):
     for at in (4, len(calls) - 2, len(calls)):
         calls.clear()
         with pytest.raises(KeyboardInterrupt):
-            wd.record(lambda at=at: interrupted(at), stalls=True, collector="cupti")
+            wd.record(lambda at=at: interrupted(at), stalls=True)
         assert "tile[row][k]" in "".join(collected(launch).lines["source"])
 
 
@@ -189,6 +237,6 @@ def test_of_many_kernels_the_longest_and_the_named_get_counters(cupy):
         for number, kernel in enumerate(kernels):
             kernel(x if number < 16 else x[:32])
 
-    profile = wd.record(model, stalls=True, collector="cupti", kernels=["step19"])
+    profile = wd.record(model, stalls=True, kernels=["step19"])
     assert len(profile.limits) == 17
     assert any("got no counters" in note for note in profile.meta["notes"])

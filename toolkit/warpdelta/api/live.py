@@ -58,8 +58,8 @@ def record(
         origins: Find the operator and the line of Python behind each launch. With `repeat` that is
             the default, and takes one more call. Otherwise it slows the recorded code on the host.
         stalls: Run `code` again, for stall reasons, source lines and causes.
-        collector: What collects those: "ncu" in a child process, which is the default, or "cupti"
-            in this one, which calls `code` up to 120 more times.
+        collector: "cupti" collects those in this process, by up to 120 more calls, and "ncu" in a
+            child. The default is CUPTI, and ncu where that leaves something missing.
         kernels: Parts of the names of kernels that CUPTI is to look at, besides the longest.
     """
 
@@ -96,8 +96,8 @@ def record(
         origins: Find the operator and the line of Python behind each launch. With `repeat` that is
             the default, and takes one more call. Otherwise it slows the recorded code on the host.
         stalls: Run `code` again, for stall reasons, source lines and causes.
-        collector: What collects those: "ncu" in a child process, which is the default, or "cupti"
-            in this one, which calls `code` up to 120 more times.
+        collector: "cupti" collects those in this process, by up to 120 more calls, and "ncu" in a
+            child. The default is CUPTI, and ncu where that leaves something missing.
         kernels: Parts of the names of kernels that CUPTI is to look at, besides the longest.
 
     Returns:
@@ -169,7 +169,7 @@ def measure(
     row_tolerance: float = 0.0,
     cold_cache: bool = False,
     stalls: bool | FilePath = False,
-    precision: float = 0.0007,
+    precision: float | None = None,
     budget_s: float = 2.0,
     rounds: int | None = None,
     move_arrays: bool = True,
@@ -195,7 +195,7 @@ def measure(
         stalls: After the timing, collect stall reasons, source lines and causes. Give a folder in
             place of True to collect them with ncu, and keep its CSV exports there.
         precision: Stop once the 95% interval of each ratio of totals is this narrow on either
-            side. 0.001 is 0.1%.
+            side. 0.001 is 0.1%. The default is 0.07%, or a 200th of a change of over 14%.
         budget_s: Stop after this many seconds at the latest, but not before five rounds.
         rounds: Time each variant exactly this often, and ignore `precision` and `budget_s`.
         move_arrays: Where each variant has arrays of its own, time them all at the same
@@ -208,8 +208,8 @@ def measure(
         bytes_moved: What a call has to read and write, for GB/s against the GPU's peak. One number
             for all variants, or a dict by label.
         flops: A call's floating-point operations, likewise, for FLOP/s.
-        collector: What collects the stalls: "ncu" in a child process, which is the default, or
-            "cupti" in this one.
+        collector: "cupti" collects the stalls in this process, and "ncu" in a child. The default
+            is CUPTI, and ncu for a variant of which that leaves something missing.
         kernels: Parts of the names of kernels that CUPTI is to look at, besides those that take
             or change the most time.
 
@@ -228,7 +228,7 @@ def measure(
         >>> result = wd.measure(variants, rtol=1e-12)  # doctest: +SKIP
         >>> result.total[["candidate", "ratio", "verdict"]]  # doctest: +SKIP
     """
-    _check_arguments(variants, rounds, precision=precision, budget_s=budget_s)
+    _check_arguments(variants, rounds, precision=precision or 0, budget_s=budget_s)
     options = stall_options(stalls, collector, kernels)
     settings = Settings(
         preparations=checked_setup(setup),

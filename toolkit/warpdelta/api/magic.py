@@ -33,7 +33,7 @@ def load_ipython_extension(shell: Any) -> None:
         Args:
             NAME: Keep the profile in this variable.
             --repeat N: Warm up, then run the cell N times, so that its times have intervals.
-            --stalls: Run it again under ncu, for stall reasons and source lines.
+            --stalls: Run it up to 120 more times, for stall reasons, source lines and causes.
             --against NAME: Compare it with the profile in that variable.
 
         Returns:

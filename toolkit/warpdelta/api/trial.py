@@ -43,6 +43,9 @@ from warpdelta.system.errors import ToolError
 
 # Each variant's calls straight after its first, which are all there is if a later one faults.
 _EARLY_CALLS = 6
+_PRECISION = 0.0007
+# Nobody needs a change of 30% to within 0.07 points, and waiting for that takes seconds.
+_PRECISION_OF_A_CHANGE = 1 / 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +60,7 @@ class Settings:
     skip_failures: bool
     rounds: int | None
     budget_s: float
-    precision: float
+    precision: float | None
     origins: bool
     work: Mapping[str, dict[str, float]]  # by label, the parameters of bytes and operations
 
@@ -110,7 +113,7 @@ class Trial:
 
         def narrow_enough(times: RoundTimes) -> bool:
             session.conditions.look()
-            return _widest_interval(_contenders(times) if is_race else times) <= settings.precision
+            return _are_narrow(_contenders(times) if is_race else times, settings.precision)
 
         schedule = Schedule(settings.rounds, settings.budget_s, narrow_enough, _are_beaten)
         self._parameters["stopped_by"] = interleave(call, running, schedule, self._rounds)
@@ -208,12 +211,17 @@ class Trial:
             yield f"Not reached: {format_list(unmeasured, most=len(unmeasured))}."
 
 
-def _widest_interval(times: RoundTimes) -> float:
+def _are_narrow(times: RoundTimes, precision: float | None) -> bool:
     from warpdelta.analysis.timing.estimates import paired
 
-    widths = (paired(times[0], candidate).half_width() for candidate in times[1:])
-    # Ignore variants that do no GPU work: their interval is NaN and would never narrow.
-    return max((width for width in widths if not math.isnan(width)), default=0.0)
+    for ratio in (paired(times[0], candidate) for candidate in times[1:]):
+        # A variant that does no GPU work has no interval, and would never narrow.
+        if math.isnan(ratio.half_width()):
+            continue
+        default = max(_PRECISION, abs(math.log(ratio.value)) * _PRECISION_OF_A_CHANGE)
+        if ratio.half_width() > (default if precision is None else precision):
+            return False
+    return True
 
 
 def _contenders(times: RoundTimes) -> RoundTimes:

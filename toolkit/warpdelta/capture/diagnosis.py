@@ -12,8 +12,24 @@ from warpdelta.capture.live.session import live_session
 from warpdelta.capture.programs.commands import Selection, Tool, record_command, tool_version
 from warpdelta.system.errors import ToolError, WarpdeltaError
 
-# The driver compiles this itself, so a test launch needs no package and no compiler.
-_EMPTY_KERNEL = b".version 6.0\n.target sm_50\n.address_size 64\n.visible .entry probe() { ret; }\n"
+# The driver compiles this itself, so a test launch needs no package and no compiler. It waits for
+# 100,000 cycles, to be there when the GPU takes its samples.
+_PROBE = b"""
+.version 6.0
+.target sm_50
+.address_size 64
+.visible .entry probe() {
+    .reg .u64 %start, %now;
+    .reg .pred %early;
+    mov.u64 %start, %clock64;
+again:
+    mov.u64 %now, %clock64;
+    sub.u64 %now, %now, %start;
+    setp.lt.u64 %early, %now, 100000;
+    @%early bra again;
+    ret;
+}
+"""
 
 
 class Check(NamedTuple):
@@ -29,6 +45,7 @@ def diagnose() -> Iterator[Check]:
         "Explore in JupyterLab": lambda: _packages("lab", "ipywidgets", "anywidget", "jupyterlab"),
         "Compile kernels": _compiler,
         "Time Python code (record, measure)": _in_process,
+        "Find its stalls, lines and causes (stalls=True)": _counters,
         "Record a program with nsys": lambda: _under(Tool.NSYS),
         "Record stalls and lines with ncu": lambda: _under(Tool.NCU),
     }
@@ -58,11 +75,25 @@ def _compiler() -> str:
 
 def _in_process() -> str:
     with live_session() as session:
-        _launch_probe()
+        _probe()()
         records, meta = session.finish()
     if not records.kernels:
         raise ToolError(f"{found_versions()} started but saw no kernel. {device.INSTALL_ADVICE}")
     return " ".join([f"{meta['device']}: {found_versions()}.", *meta["notes"]])
+
+
+def _counters() -> str:
+    from warpdelta.capture.sampling.collector import collect
+
+    with live_session() as session:
+        launch = _probe()
+        launch()
+        calls = {"probe": session.finish()[0].kernels}
+    collected = collect({"probe": launch}, calls, {"probe"}, None, cold_cache=False)
+    profile = collected.profiles["probe"]
+    if collected.gaps or profile.sass.empty or profile.metrics.empty:
+        raise ToolError("\n".join(profile.meta["notes"]) or "CUPTI saw no kernel.")
+    return "A test kernel was sampled and counted inside the process, with no Nsight."
 
 
 def _under(tool: Tool) -> str:
@@ -71,22 +102,26 @@ def _under(tool: Tool) -> str:
     return "A test kernel was recorded."
 
 
-def _launch_probe() -> None:
+def _probe() -> Callable[[], None]:
+    """Loads the test kernel, and returns a function that runs it to its end."""
     cuda = ctypes.CDLL("libcuda.so.1")
     context, module, kernel = (ctypes.c_void_p() for _ in range(3))
-    steps: list[tuple[str, tuple[object, ...]]] = [
-        ("cuInit", (0,)),
-        ("cuDevicePrimaryCtxRetain", (ctypes.byref(context), 0)),
-        ("cuCtxSetCurrent", (context,)),
-        ("cuModuleLoadData", (ctypes.byref(module), _EMPTY_KERNEL)),
-        ("cuModuleGetFunction", (ctypes.byref(kernel), module, b"probe")),
-        ("cuLaunchKernel", (kernel, 1, 1, 1, 32, 1, 1, 0, None, None, None)),
-        ("cuCtxSynchronize", ()),
-    ]
-    for function, arguments in steps:
+
+    def call(function: str, *arguments: object) -> None:
         if status := getattr(cuda, function)(*arguments):
             raise ToolError(f"A test kernel would not run: {function} gave error {status}.")
 
+    def launch() -> None:
+        call("cuLaunchKernel", kernel, 256, 1, 1, 32, 1, 1, 0, None, None, None)
+        call("cuCtxSynchronize")
+
+    call("cuInit", 0)
+    call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
+    call("cuCtxSetCurrent", context)
+    call("cuModuleLoadData", ctypes.byref(module), _PROBE)
+    call("cuModuleGetFunction", ctypes.byref(kernel), module, b"probe")
+    return launch
+
 
 if __name__ == "__main__":
-    _launch_probe()
+    _probe()()

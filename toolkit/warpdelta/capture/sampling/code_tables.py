@@ -29,8 +29,10 @@ def code_tables(
     """`texts` has the lines of each file that the instructions name, or none where it is gone."""
     # Without samples the causes would take every instruction to be free of waits.
     kernels = [code for code in kernels if code.samples]
+    tables = {"stalls": _stalls(kernels)} if kernels else {}
+    kernels = [code for code in kernels if code.instructions]
     if not kernels:
-        return {}
+        return tables
     files = shortest_unique_tails(texts)
     reasons = sorted({name for code in kernels for own in code.samples.values() for name in own})
     sass = pd.concat([_sass(code, reasons, files) for code in kernels], ignore_index=True)
@@ -43,7 +45,7 @@ def code_tables(
         ],
         columns=[*_LINE, "address"],
     )
-    tables = {"sass": sass, "stalls": _stalls(sass, reasons)}
+    tables["sass"] = sass
     if owners.empty:
         return tables
     sources = pd.DataFrame(
@@ -62,8 +64,9 @@ def code_tables(
     return tables | {"lines": lines, "line_instructions": owners, "sources": sources}
 
 
-def _stalls(sass: pd.DataFrame, reasons: list[str]) -> pd.DataFrame:
-    sums = sass.groupby("kernel")[reasons].sum()
+def _stalls(kernels: Sequence[KernelCode]) -> pd.DataFrame:
+    by_kernel = {code.kernel: pd.DataFrame(code.samples.values()).sum() for code in kernels}
+    sums = pd.DataFrame(by_kernel).T.fillna(0).rename_axis(index="kernel")
     shares = sums.div(sums.sum(axis="columns"), axis="index").reset_index()
     return shares.melt("kernel", var_name="reason", value_name="share").assign(family="pc_samples")
 

@@ -1,35 +1,40 @@
-"""Runs the measured code under each of CUPTI's three interfaces, and makes a profile of it all."""
+"""From callables to profiles with stalls, metrics and source lines, inside this process."""
 
+import io
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, redirect_stdout
 from functools import partial
+from typing import NamedTuple
 
 import pandas as pd
 
 from warpdelta.capture.live import device
+from warpdelta.capture.live.cupti_tracer import load_cupti
+from warpdelta.capture.live.detaching import detach
 from warpdelta.capture.live.interleaving import Action
 from warpdelta.capture.live.records import Kernel
 from warpdelta.capture.sampling.code_tables import KernelCode, code_tables
-from warpdelta.capture.sampling.cubins import gathering_cubins
-from warpdelta.capture.sampling.cupy_sources import labelled_builds
-from warpdelta.capture.sampling.instruction_counts import count_instructions
-from warpdelta.capture.sampling.launch_metrics import MOST_LAUNCHES, read_metrics
-from warpdelta.capture.sampling.library import Refused, Replay, Target, current_target
-from warpdelta.capture.sampling.listings import Listings, list_code, named
+from warpdelta.capture.sampling.cubins import checksum
+from warpdelta.capture.sampling.cupy_sources import labelled_builds, plain_builds
+from warpdelta.capture.sampling.library import (
+    Refused,
+    Replay,
+    current_target,
+)
+from warpdelta.capture.sampling.listings import Listings, list_code
 from warpdelta.capture.sampling.metric_tables import Gpu, metric_tables
-from warpdelta.capture.sampling.pc_samples import sample
+from warpdelta.capture.sampling.reader import Reader
 from warpdelta.capture.sampling.readings import Readings
+from warpdelta.capture.sampling.triton_cubins import cached_cubins
 from warpdelta.model.names import demangle
 from warpdelta.model.profile_data import Meta, ProfileData
-from warpdelta.system.progress import report_progress
 
-_MOST_DROPPED = 0.05
-# There CUPTI 13.0's range profiler fails or hangs, and its instruction counts stay empty.
-_IN_A_GRAPH = (
-    "The code launches a CUDA graph, whose kernels CUPTI samples but does not count. For causes, "
-    "measure the same launches without the graph."
-)
+
+class Collected(NamedTuple):
+    profiles: dict[str, ProfileData]
+    gaps: dict[str, str]  # by label, the first note on something that ncu may be able to get
 
 
 def collect(
@@ -38,7 +43,7 @@ def collect(
     chosen: Collection[str],
     setup: Action | None,
     cold_cache: bool,
-) -> dict[str, ProfileData]:
+) -> Collected:
     """A profile for each variant, of the `chosen` kernels. Raises Refused if CUPTI gives nothing.
 
     `calls` has the launches of one call of each, in the order of issue. No tracer may be running.
@@ -46,84 +51,53 @@ def collect(
     target = current_target()
     if any(launch.device != target.device for own in calls.values() for launch in own):
         raise Refused("The code runs on another GPU than the thread's current one, or on several.")
-    readings = {}
-    with device.cache_flusher() if cold_cache else nullcontext() as flush:
+    with ExitStack() as stack:
+        pool = stack.enter_context(ThreadPoolExecutor())
+        stack.callback(detach, load_cupti())
+        flush = stack.enter_context(device.cache_flusher()) if cold_cache else None
         preparations = [step for step in (setup, flush) if step]
         prepare = partial(_until_idle, *preparations) if preparations else None
-        for label, variant in variants.items():
-            replay = Replay(partial(_until_idle, variant), prepare)
-            readings[label] = read(target, replay, calls[label], chosen)
-            report_progress(len(readings) / (len(variants) + 1))
-    labelled, sources = labelled_builds(chosen)
+        replays = {
+            label: Replay(partial(_until_idle, variant), prepare)
+            for label, variant in variants.items()
+        }
+        reader = Reader(target, replays, calls, chosen)
+        reader.sample()
+        labelled, sources = labelled_builds(chosen)
+        _find_other_cubins(reader.readings.values())
+        # nvdisasm takes as long as the counting, and needs no GPU.
+        jobs = {
+            label: pool.submit(list_code, own, labelled, sources)
+            for label, own in reader.readings.items()
+        }
+        reader.count()
     figures = ("MULTIPROCESSOR_COUNT", "MEMORY_CLOCK_RATE", "GLOBAL_MEMORY_BUS_WIDTH")
     gpu = Gpu(
         device.device_arch(target.device), *(device.attribute(n, target.device) for n in figures)
     )
-    return {
-        label: profile_of(own, list_code(own, labelled, sources), calls[label], gpu)
-        for label, own in readings.items()
-    }
+    collected = Collected({}, {})
+    for label, own in reader.readings.items():
+        listings = jobs[label].result()
+        collected.profiles[label] = profile_of(own, listings, calls[label], gpu)
+        if gaps := own.gaps + listings.gaps:
+            collected.gaps[label] = gaps[0]
+    return collected
+
+
+def _find_other_cubins(readings: Iterable[Readings]) -> None:
+    """CUPTI hands over no machine code for the kernels of a graph."""
+    for own in readings:
+        if lacking := {f.name for f in own.samples.functions if f.checksum not in own.cubins}:
+            found = [*plain_builds(lacking), *cached_cubins(lacking)]
+            own.cubins |= {checksum(cubin): cubin for cubin in found}
 
 
 def _until_idle(*steps: Action) -> None:
-    for step in steps:
-        step()
+    # What the code prints has been shown by the timed calls.
+    with redirect_stdout(io.StringIO()):
+        for step in steps:
+            step()
     device.synchronize()
-
-
-def read(
-    target: Target, replay: Replay, launches: Sequence[Kernel], chosen: Collection[str]
-) -> Readings:
-    readings = Readings()
-    positions = [at for at, launch in enumerate(launches) if launch.kernel in chosen]
-    if not positions:
-        return readings
-    refusals: list[Refused] = []
-
-    @contextmanager
-    def noting(what: str) -> Iterator[None]:
-        try:
-            yield
-        except Refused as error:
-            refusals.append(error)
-            readings.notes.append(f"{what} are missing: {error}")
-
-    if replay.prepare:
-        replay.prepare()
-    replay.run()  # leaves this variant's data in the caches, as a timed call finds them
-    # Sampling goes first. In a process where the range profiler ran before it, it finds nothing.
-    with noting("Samples by line"):
-        with gathering_cubins() as readings.cubins:
-            samples = sample(target, replay, sum(launch.duration_ns for launch in launches))
-        samples.functions = {f: own for f, own in samples.functions.items() if f.name in chosen}
-        readings.samples = samples
-    if len({launch.correlation for launch in launches}) < len(launches):
-        readings.notes.append(_IN_A_GRAPH)
-    else:
-        with noting("Hardware metrics"):
-            readings.metrics = read_metrics(target, replay, launches, positions)
-        with noting("Instruction counts"):
-            readings.counts = count_instructions(target, replay, chosen)
-    if not (readings.metrics or readings.samples.functions) and refusals:
-        raise refusals[0]
-    readings.notes += _notes(readings, launches, chosen)
-    return readings
-
-
-def _notes(
-    readings: Readings, launches: Sequence[Kernel], chosen: Collection[str]
-) -> Iterator[str]:
-    by_length = sorted(launches, key=lambda launch: -launch.duration_ns)
-    if left_out := [launch for launch in by_length if launch.kernel not in chosen]:
-        share = sum(k.duration_ns for k in left_out) / max(sum(k.duration_ns for k in launches), 1)
-        yield (
-            f"Kernels with {share:.0%} of the time got no counters: "
-            f"{named(launch.kernel for launch in left_out)}. Name those you want with kernels=."
-        )
-    if len(launches) > MOST_LAUNCHES:
-        yield f"Hardware metrics cover the first {MOST_LAUNCHES:,} launches of a call."
-    if readings.samples.dropped_share > _MOST_DROPPED:
-        yield f"The GPU dropped {readings.samples.dropped_share:.0%} of its samples by line."
 
 
 def profile_of(
@@ -134,13 +108,14 @@ def profile_of(
     kernels = [
         KernelCode(
             demangle(function.name),
-            instructions,
+            listings.instructions.get(function, []),
             samples.functions.get(function, {}),
             a_call[function.name] * samples.calls,
             readings.counts.get(function, {}),
             a_call[function.name],
         )
-        for function, instructions in listings.instructions.items()
+        # One for each name. Where a call ran several builds, that is the last one.
+        for function in {function.name: function for function in samples.functions}.values()
         if function.name in a_call
     ]
     sampling = pd.DataFrame(
@@ -157,5 +132,5 @@ def profile_of(
     # Both have stalls. The counted ones come second, to replace those from samples.
     tables = code_tables(kernels, listings.texts)
     tables |= metric_tables(launches, readings.metrics, kernels, gpu)
-    notes = list(dict.fromkeys(readings.notes + listings.notes))
+    notes = list(dict.fromkeys(readings.gaps + listings.gaps + readings.notes + listings.notes))
     return ProfileData(meta=Meta(notes=notes), sampling=sampling, **tables)

@@ -4,6 +4,7 @@ import ctypes
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from warpdelta.capture.live.pytorch import never_compiled
 from warpdelta.capture.sampling.library import call, library
 from warpdelta.capture.sampling.structures import ModuleData, ResourceData
 
@@ -25,7 +26,7 @@ def gathering_cubins() -> Iterator[dict[int, bytes]]:
             by_module[module.moduleId] = ctypes.string_at(module.pCubin, module.cubinSize)
 
     cubins: dict[int, bytes] = {}
-    subscriber, callback = ctypes.c_void_p(), _Callback(keep)
+    subscriber, callback = ctypes.c_void_p(), _Callback(never_compiled(keep))
     if library().cuptiSubscribe(ctypes.byref(subscriber), callback, None):
         yield cubins
         return
@@ -36,5 +37,9 @@ def gathering_cubins() -> Iterator[dict[int, bytes]]:
     finally:
         library().cuptiUnsubscribe(subscriber)
     # Only now: a call into CUPTI from its own callback can deadlock.
-    for cubin in by_module.values():
-        cubins[call("GetCubinCrc", cubinSize=len(cubin), cubin=cubin).cubinCrc] = cubin
+    cubins |= {checksum(cubin): cubin for cubin in by_module.values()}
+
+
+def checksum(cubin: bytes) -> int:
+    """What CUPTI's samples and counts know a cubin by."""
+    return int(call("GetCubinCrc", cubinSize=len(cubin), cubin=cubin).cubinCrc)

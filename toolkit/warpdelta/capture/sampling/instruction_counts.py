@@ -25,10 +25,10 @@ _WHOLE_GPU = 0
 
 
 def count_instructions(
-    target: Target, replay: Replay, kernels: Collection[str]
+    target: Target, chip: bytes, replay: Replay, kernels: Collection[str]
 ) -> dict[Function, ByInstruction]:
     """The counts of one call, for the kernels of these mangled names."""
-    names = _configure(target.device, target.chip)
+    names = _configure(target.device, chip)
     if replay.prepare:
         replay.prepare()
     call("SassMetricsEnable", ctx=target.context, enableLazyPatching=1)
@@ -39,7 +39,11 @@ def count_instructions(
 
 @cache
 def _configure(device: int, chip: bytes) -> dict[int, str]:
-    """The counts' names by CUPTI's ids. A configuration patches nothing, so it is left in place."""
+    """The counts' names by CUPTI's ids.
+
+    The configuration patches nothing, and is left in place: once one has been unset, CUPTI 13.0
+    refuses the next as out of memory.
+    """
     names = {}
     for name, metric in COUNTS.items():
         found = call("SassMetricsGetProperties", pChipName=chip, pMetricName=metric.encode())

@@ -93,10 +93,14 @@ def plan_for(chip: bytes) -> Plan:
 
 
 def read_metrics(
-    target: Target, replay: Replay, launches: Sequence[Kernel], positions: Collection[int]
+    target: Target,
+    chip: bytes,
+    replay: Replay,
+    launches: Sequence[Kernel],
+    positions: Collection[int],
 ) -> dict[int, dict[str, float]]:
     """The metrics at these `positions` of a call's `launches`, which are in the order of issue."""
-    plan = plan_for(target.chip)
+    plan = plan_for(chip)
     # One to spare, so that a call with more launches than expected shows.
     room = min(len(launches) + 1, MOST_LAUNCHES)
     return decoded(plan, _counter_data(target, replay, plan, room), launches, positions)

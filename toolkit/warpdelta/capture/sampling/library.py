@@ -12,22 +12,28 @@ from warpdelta.capture.sampling.structures import PARAMETERS, declared_size
 from warpdelta.system.errors import ToolError
 
 _OTHER_PROFILER = "Stop whatever else reads this GPU's counters, such as ncu, nsys or DCGM."
+_NO_RIGHT = (
+    "Run as root, give a container --cap-add SYS_ADMIN, or have an administrator load the nvidia "
+    "module with NVreg_RestrictProfilingToAdminUsers=0."
+)
 _UNSUPPORTED = "It needs a GPU of compute capability 7.5 or newer that is not virtual."
 _REMEDIES = {
-    "CUPTI_ERROR_INSUFFICIENT_PRIVILEGES": (
-        "Run as root, give a container --cap-add SYS_ADMIN, or have an administrator load the "
-        "nvidia module with NVreg_RestrictProfilingToAdminUsers=0."
-    ),
+    "CUPTI_ERROR_INSUFFICIENT_PRIVILEGES": _NO_RIGHT,
     "CUPTI_ERROR_HARDWARE_BUSY": _OTHER_PROFILER,
     "CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED": _OTHER_PROFILER,
     "CUPTI_ERROR_NOT_SUPPORTED": _UNSUPPORTED,
     "CUPTI_ERROR_VIRTUALIZED_DEVICE_NOT_SUPPORTED": _UNSUPPORTED,
     "CUPTI_ERROR_OUT_OF_MEMORY": "Free some GPU memory, as with torch.cuda.empty_cache().",
 }
+_BARRING = ("CUPTI_ERROR_INSUFFICIENT_PRIVILEGES", "CUPTI_ERROR_HARDWARE_BUSY")
 
 
 class Refused(ToolError):
     """CUPTI would not do something. An error of the measured code is never one of these."""
+
+
+class Barred(Refused):
+    """The GPU's counters are closed to every collector, so ncu would fail as well."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,6 @@ class Target:
 
     device: int
     context: int
-    chip: bytes  # b"GH100"
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,12 @@ class Replay:
 
     run: Callable[[], None]
     prepare: Callable[[], None] | None = None
+
+    def warm_caches(self) -> None:
+        """Leaves this variant's data in the caches, as a timed call finds them."""
+        if self.prepare:
+            self.prepare()
+        self.run()
 
 
 @cache
@@ -67,7 +78,8 @@ def call(function: str, **fields: Any) -> Any:
         text = ctypes.c_char_p()
         library().cuptiGetResultString(status, ctypes.byref(text))
         error = (text.value or b"an unknown error").decode()
-        raise Refused(f"cupti{function} gave {error}. {_REMEDIES.get(error, '')}".rstrip())
+        kind = Barred if error in _BARRING else Refused
+        raise kind(f"cupti{function} gave {error}. {_REMEDIES.get(error, '')}".rstrip())
     return parameters
 
 
@@ -88,9 +100,12 @@ def strings(texts: Sequence[str]) -> Any:
 
 
 def current_target() -> Target:
-    # Never undone, like the configuration of instruction counts: undoing both makes CUPTI 13.0
-    # refuse the next configuration as out of memory.
+    return Target(device.current_device(), int(device.call("cuCtxGetCurrent")))
+
+
+@contextmanager
+def profiler(target: Target) -> Iterator[bytes]:
+    """What metrics and instruction counts need around them. It gives the chip's name: b"GH100"."""
     call("ProfilerInitialize")
-    number = device.current_device()
-    chip = call("DeviceGetChipName", deviceIndex=number).pChipName
-    return Target(number, int(device.call("cuCtxGetCurrent")), chip)
+    with ending_with("ProfilerDeInitialize"):
+        yield call("DeviceGetChipName", deviceIndex=target.device).pChipName

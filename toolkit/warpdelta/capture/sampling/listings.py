@@ -19,8 +19,8 @@ from warpdelta.model.units import format_list
 from warpdelta.system.errors import ToolError
 
 _NO_CUBIN = (
-    "CUPTI did not hand over the machine code of {}, so there are no source lines. It cannot once "
-    'torch.profiler has run: restart Python, or pass collector="ncu".'
+    "CUPTI did not hand over the machine code of {}, so there are no source lines. It cannot "
+    "inside a CUDA graph, or once torch.profiler has run in this process."
 )
 _SEVERAL_BUILDS = "One call ran several builds of {}, so there are no source lines."
 _NO_LINES = (
@@ -35,6 +35,7 @@ class Listings:
     instructions: dict[Function, list[Instruction]] = field(default_factory=dict)
     texts: dict[str, list[str]] = field(default_factory=dict)  # each file's lines, by its path
     notes: list[str] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)  # as in Readings
 
 
 def list_code(
@@ -42,7 +43,7 @@ def list_code(
 ) -> Listings:
     """`labelled` are builds with lines that may stand in for a cubin, and `sources` their text."""
     listings = Listings()
-    functions = dict.fromkeys([*readings.samples.functions, *readings.counts])
+    functions = readings.samples.functions
     builds = Counter(function.name for function in functions)
     lacking: defaultdict[str, list[str]] = defaultdict(list)
     by_cubin: defaultdict[bytes, list[Function]] = defaultdict(list)
@@ -65,8 +66,9 @@ def list_code(
         try:
             listings.instructions |= {function: job.result()[function.name] for function in own}
         except ToolError as error:
-            listings.notes.append(f"Source lines are missing: {error}")
-    listings.notes += [note.format(named(names)) for note, names in lacking.items()]
+            listings.gaps.append(f"Source lines are missing: {error}")
+    for note, names in lacking.items():
+        (listings.gaps if note is _NO_CUBIN else listings.notes).append(note.format(named(names)))
     paths = {path for own in listings.instructions.values() for i in own for path, _ in i.places}
     listings.texts = {path: _text(path, sources) for path in sorted(paths)}
     return listings

@@ -47,7 +47,7 @@ def metric_tables(
     """`metrics` is by position in `launches`. Instruction counts are means over a kernel's."""
     if not metrics:
         return {}
-    counted = {code.kernel: _sums(code) for code in kernels if code.counts}
+    counted = {code.kernel: _sums(code) for code in kernels if code.counts and code.instructions}
     names = [demangle(launches[position].kernel) for position in metrics]
     cycles = pd.Series([own["gpc__cycles_elapsed.max"] for own in metrics.values()], names)
     cycles = cycles.groupby(level=0).mean()

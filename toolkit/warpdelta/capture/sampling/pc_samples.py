@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ from warpdelta.readers.ncu.stalls import long_spelling
 # The code is called until its kernels have run this long, which fills the sample of a short one.
 _GPU_NS = 4_000_000
 _MOST_CALLS = 100
+_MOST_SECONDS = 0.3
 # Enough to place a line's share within a point. More would take CUPTI longer to decode.
 _SAMPLES_A_MULTIPROCESSOR = 4000
 _SHORTEST_PERIOD = 10  # a sample every 2**10 cycles. The GPU drops samples at much shorter ones
@@ -49,16 +51,27 @@ def sample(target: Target, replay: Replay, gpu_ns: float) -> Samples:
     cycles = max(calls * gpu_ns * _CYCLES_A_NS, 1)
     period = max(_SHORTEST_PERIOD, round(math.log2(cycles / _SAMPLES_A_MULTIPROCESSOR)))
     with _sampler(target.context, period) as sampler:
-        # A preparation's own kernels must stay out of the sample.
-        for repeats in [1] * calls if replay.prepare else [calls]:
+        made = 0
+        deadline = time.monotonic() + _MOST_SECONDS
+
+        def wants_more() -> bool:
+            return not made or (made < calls and time.monotonic() < deadline)
+
+        while wants_more():
             if replay.prepare:
                 replay.prepare()
             with sampler.running():
-                for _ in range(repeats):
+                while wants_more():
                     replay.run()
-        samples = Samples(sampler.functions(), calls, 2**period, sampler.dropped_share())
+                    made += 1
+                    if replay.prepare:  # whose kernels must stay out of the sample
+                        break
+        samples = Samples(sampler.functions(), made, 2**period, sampler.dropped_share())
     if not samples.functions:
-        raise Refused('CUPTI delivered none. Restart Python, or pass collector="ncu".')
+        raise Refused(
+            "CUPTI delivered none, as happens once torch.profiler or another profiler has run in "
+            "this process. Restart Python, or install Nsight Compute."
+        )
     return samples
 
 

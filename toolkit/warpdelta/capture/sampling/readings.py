@@ -32,3 +32,4 @@ class Readings:
     counts: dict[Function, ByInstruction] = field(default_factory=dict)  # of one call
     cubins: dict[int, bytes] = field(default_factory=dict)  # by checksum
     notes: list[str] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)  # notes too, on what ncu may be able to get

@@ -99,6 +99,7 @@ _RECORDS = {"ctx": c_void_p, "numOfPatchedInstructionRecords": c_size_t, "numOfI
 # Each function, less its prefix "cupti", and the one structure that it takes.
 PARAMETERS = {
     "ProfilerInitialize": _parameters("Profiler_Initialize"),
+    "ProfilerDeInitialize": _parameters("Profiler_DeInitialize"),
     "DeviceGetChipName": _parameters(
         "Device_GetChipName", deviceIndex=c_size_t, pChipName=c_char_p
     ),
