@@ -107,7 +107,7 @@ class Lesson:
         Args:
             example: A name for `wd.example`, of an example that compares variants of the chain.
             *variants: Some of its variants, the baseline first. By default all.
-            stalls: In a live run, add Nsight Compute's tables. Only one event is then measured.
+            stalls: In a live run, add the GPU's counters. Only one event is then measured.
             compiled: In a live run, add the compiler's tables.
             rounds: In a live run, how many times each variant is timed.
 
@@ -338,14 +338,14 @@ def _again(recording: wd.Comparison, stalls: bool, compiled: bool, rounds: int) 
         list(recording.profiles),
         rounds=rounds,
         stalls=stalls,
-        event_seeds=parameters["event_seeds"][: 1 if stalls else None],  # ncu is slow
+        event_seeds=parameters["event_seeds"][: 1 if stalls else None],  # counting is slow
         pileup=parameters["pileup"],
     )
     profiles: Sequence[wd.Profile] = list(result.profiles.values())
     for profile in profiles:
         if stalls and (profile.stalls.empty or profile.lines.empty):
             notes = " ".join(profile.meta["notes"])
-            raise wd.WarpdeltaError(notes or "Nsight Compute gave no stalls or source lines")
+            raise wd.WarpdeltaError(notes or "The counters gave no stalls or source lines")
     if not compiled:
         return result
     with ThreadPoolExecutor() as pool:
