@@ -80,8 +80,8 @@ def test_the_readmes_example_names_its_cause_with_no_nsight(cupy, monkeypatch):
     example = readme.partition("```python")[2].partition("```")[0].replace(".explore()", "")
     result = from_a_cell(example.replace("wd.measure", "result = wd.measure"))["result"]
     print(result)
-    cause = row(result.causes, cause="uncoalesced")
-    assert (cause["status"], cause["line"]) == ("removed", 3)
+    assert row(result.causes, cause="uncoalesced")["status"] == "removed"
+    assert row(result.profiles["old"].causes, cause="uncoalesced")["line"] == 3
 
 
 def test_pytorch_on_many_gigabytes(torch):
