@@ -6,7 +6,7 @@ is told by content, so an export can stand in for a report that only Nsight coul
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -73,7 +73,7 @@ def timed(label="run"):
 def readme(machine):
     random = SimpleNamespace(rand=lambda *shape, dtype: np.ones(shape, dtype))
     cupy = SimpleNamespace(random=random, RawKernel=lambda source, name: machine.kernel(1e6))
-    cupy.cuda = SimpleNamespace(MemoryHook=nullcontext)
+    cupy.cuda = SimpleNamespace(MemoryHook=ExitStack)
     machine.patch.setitem(sys.modules, "cupy", cupy)
     for side in ("before", "after"):
         write({f"{side}.ncu-rep": sample("pairs-before.raw.csv")})
