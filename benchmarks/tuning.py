@@ -80,7 +80,8 @@ def main(repeats=20):
     print(f"Over {TRUTH_ROUNDS} rounds, {winner} wins with {truth[winner]:,.0f} ns; then {behind}")
 
     picks, their_s = zip(*(timed(partial(autotune, arrays)) for _ in range(2)), strict=True)
-    print(f"Triton's autotuner, which empties the cache, picks {' and '.join(picks)}", flush=True)
+    for pick, taken in zip(picks, their_s, strict=True):
+        print(f"Triton's autotuner, which empties the cache, picks {pick} in {taken:.2f} s")
     bests, seconds = [], []
     for _ in range(repeats):
         best, taken = timed(lambda: measure().best)

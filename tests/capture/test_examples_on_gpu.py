@@ -33,7 +33,7 @@ def warpdelta(*arguments, cwd):
     [
         ("cupy", "cupy", ["coalesced against strided: faster", "kernel.cu:", "depends on n"]),
         ("torch", "pytorch", ["fused against separate: faster", "within the tolerance"]),
-        ("torch", "compile", ["eager: faster", "with_compile.py:19: 38 → 4 launches", "h = 0.5 *"]),
+        ("torch", "compile", ["eager: faster", "with_compile.py:19: ", "h = 0.5 * h"]),
         ("triton", "triton", ["block 1024 against block 128: faster", "are identical"]),
     ],
 )

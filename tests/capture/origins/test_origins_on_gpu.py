@@ -119,7 +119,9 @@ def test_backward_kernels_count_under_their_forward_line(torch):
     assert "aten::fill_" in found["y = y[0]"]  # whose forward launches nothing
     assert found["return gradient.neg()"] == {"aten::neg"}
     assert found["loss.backward()"] == {"aten::fill_", "aten::add_"}
-    assert profile.origins.query("operator == 'aten::mm'")["launches"].sum() == 15
+    products = profile.origins.query("operator == 'aten::mm'")
+    assert set(products["source"]) == {"y = x @ w"}
+    assert products["launches"].sum() >= 15  # cuBLAS may launch two kernels for one product
     assert profile.ranges.empty
 
 

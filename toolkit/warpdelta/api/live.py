@@ -30,6 +30,7 @@ from warpdelta.capture.results.checks import check_variants, outputs_table
 from warpdelta.model.outputs import Tolerance
 from warpdelta.model.parameters import ARRAY_BYTES, BYTES_MOVED, COLD_CACHE, FLOPS
 from warpdelta.system.errors import InputError
+from warpdelta.system.garbage import collector_paused
 
 _SLOWED = (
     "Finding the origins slowed the host, so ranges and the gaps between launches are too long. "
@@ -250,12 +251,14 @@ def measure(
     except Exception as error:
         if not trial.survives(error):
             raise
-    profiles = trial.profiles()
+    with collector_paused():
+        profiles = trial.profiles()
     if options and not trial.broken_by:
         calls = trial.last_launches()
         code = Code({label: variants[label] for label in calls}, calls, setup, cold_cache)
         profiles = with_stalls(profiles, code, options)
-    return compare(*map(Profile._from_data, profiles))
+    with collector_paused():
+        return compare(*map(Profile._from_data, profiles))
 
 
 @contextmanager

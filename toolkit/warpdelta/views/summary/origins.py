@@ -89,7 +89,7 @@ def line_table(shares: Sequence[Share], per: str, most: int) -> Iterator[Table]:
     ]
     columns = [
         Column(f"Python line, per {per}", lambda row: place_of(row["key"]), Form.NAME),
-        _SOURCE,
+        replace(_SOURCE, minor=False),
         _LAUNCHES,
         Column("Before", lambda row: format_time(row["ns"][0])),
         Column("After", lambda row: format_time(row["ns"][1])),

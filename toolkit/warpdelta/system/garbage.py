@@ -1,0 +1,17 @@
+"""Python's collector of reference cycles, whose full pass is slow once PyTorch is loaded."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For a short piece of work that makes many objects, and would set off a full pass."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
