@@ -70,8 +70,9 @@ def main(repeats=20):
     for variant in variants.values():
         variant()
     measure = partial(wd.measure, variants, outputs=arrays[2], rtol=0.01, atol=0.1)
-    first, first_s = timed(partial(measure, flops=2 * SIZE**3))
-    print(first, flush=True)
+    picks, their_s = zip(*(timed(partial(autotune, arrays)) for _ in range(2)), strict=True)
+    for pick, taken in zip(picks, their_s, strict=True):
+        print(f"Triton's autotuner, which empties the cache, picks {pick} in {taken:.2f} s")
 
     long_run = measure(rounds=TRUTH_ROUNDS).profiles
     truth = {label: own.launches["duration_ns"].mean() for label, own in long_run.items()}
@@ -79,19 +80,13 @@ def main(repeats=20):
     behind = ", ".join(f"{label} {truth[label] / truth[winner] - 1:+.2%}" for label in others[:3])
     print(f"Over {TRUTH_ROUNDS} rounds, {winner} wins with {truth[winner]:,.0f} ns; then {behind}")
 
-    picks, their_s = zip(*(timed(partial(autotune, arrays)) for _ in range(2)), strict=True)
-    for pick, taken in zip(picks, their_s, strict=True):
-        print(f"Triton's autotuner, which empties the cache, picks {pick} in {taken:.2f} s")
     bests, seconds = [], []
     for _ in range(repeats):
         best, taken = timed(lambda: measure().best)
         bests.append(best), seconds.append(taken)
         print(f"{taken:.2f} s: {best}", flush=True)
     ours, theirs = statistics.median(seconds), min(their_s)
-    figure = (
-        f"median {ours:.2f} s, longest {max(seconds):.2f} s, the first in a process "
-        f"{first_s:.2f} s; Triton's {theirs:.2f} s"
-    )
+    figure = f"median {ours:.2f} s, longest {max(seconds):.2f} s; Triton's {theirs:.2f} s"
     report("ranked in at most the autotuner's time", figure, ours <= theirs)
     held = sum(winner in best for best in bests)
     figure = f"{held} of {repeats}, among at most {max(map(len, bests))}"
