@@ -178,7 +178,7 @@ class Views(Reports):
     def metric_table(
         self, kernel: str | None = None, *, search: str = "", candidate: str | None = None
     ) -> pd.DataFrame:
-        """List one kernel's Nsight Compute metrics: the throughputs, then the largest changes.
+        """List one kernel's hardware metrics: the throughputs, then the largest changes.
 
         Args:
             kernel: A name, or a unique part of one. By default, the one that changed most.

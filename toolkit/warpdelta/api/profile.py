@@ -31,7 +31,7 @@ class Profile(Views, CheckedProfileData):
         calls: The elapsed time of each call of a live measurement.
         range_calls: Each call of an NVTX range.
         kernels, ranges: Their sums by name, derived if left out.
-        stalls, metrics: Stall reasons and Nsight Compute's metrics, by kernel.
+        stalls, metrics: Stall reasons and hardware metrics, under ncu's names, by kernel.
         rules: The advice of Nsight Compute's own rules, with the gain that it estimates.
         lines, sass, line_instructions, sampling, sources: Samples by source line and by
             instruction, how they were taken, and the source files.
@@ -56,7 +56,7 @@ class Profile(Views, CheckedProfileData):
 
     @property
     def causes(self) -> pd.DataFrame:
-        """Why each kernel is slow, the most time to gain first. It needs Nsight Compute's metrics.
+        """Why each kernel is slow, the most time to gain first. It needs `metrics`.
 
         The columns are kernel, cause, gain (the share of the kernel's time that removing this cause
         alone would save), gain_ns (a call or a run), file, line, evidence and advice.

@@ -21,8 +21,8 @@ WARP_CYCLES = (
 )
 LINES = (
     "There is no line information for this kernel. Compile with `-lineinfo` (not `-G`) and record "
-    "with `ncu --set full --import-source yes`. Then load the .ncu-rep, or its export with "
-    "`--page source --print-source cuda,sass --csv`."
+    "with `stalls=True`. Or use `ncu --set full --import-source yes`, and load the .ncu-rep or its "
+    "export with `--page source --print-source cuda,sass --csv`."
 )
 TIMELINE = (
     "There are no start times to draw: Nsight Compute and summary exports do not keep them. "
@@ -30,12 +30,12 @@ TIMELINE = (
     "its SQLite export."
 )
 METRICS = (
-    "There are no Nsight Compute metrics for this kernel. Record them with "
+    "There are no hardware metrics for this kernel. Record them with `stalls=True`, or with "
     "`ncu --set full -o run PROGRAM`, then load run.ncu-rep or its raw or details page."
 )
 CAUSES = (
-    "Limits and causes need Nsight Compute's metrics for this kernel. Record them with "
-    "`ncu --set full --import-source yes -o run PROGRAM`, then load run.ncu-rep."
+    "Limits and causes need this kernel's hardware metrics. Record them with `stalls=True`, or "
+    "with `ncu --set full --import-source yes -o run PROGRAM`, then load run.ncu-rep."
 )
 FINDINGS_LEFT_OUT = (
     "Findings and causes are here against the baseline and against the step before. For any other "

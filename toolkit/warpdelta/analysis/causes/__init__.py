@@ -33,7 +33,7 @@ _LIMITS: Columns = {
 
 
 class Diagnosis:
-    """A whole profile's. It is empty without Nsight Compute's metrics."""
+    """A whole profile's. It is empty without hardware metrics."""
 
     def __init__(self, profile: ProfileData) -> None:
         self._profile, self.diagnoses = profile, diagnoses_of(profile)

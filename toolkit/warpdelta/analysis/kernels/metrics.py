@@ -1,4 +1,4 @@
-"""Nsight Compute's metrics of each kernel, in the order in which to read them."""
+"""The hardware metrics of each kernel, in the order in which to read them."""
 
 import re
 from functools import lru_cache

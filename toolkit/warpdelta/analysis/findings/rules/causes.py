@@ -11,7 +11,7 @@ from warpdelta.analysis.findings.finding import Finding, Kind, Severity, Side
 from warpdelta.analysis.findings.rule import column_on_both_sides, rule
 from warpdelta.model.units import format_change, format_count
 
-_COUNTERS = column_on_both_sides("Nsight Compute's metrics", "metrics", "kernel")
+_COUNTERS = column_on_both_sides("hardware metrics", "metrics", "kernel")
 # The math library's names quote nothing of the user's, so a report without source may have them.
 _MATH_CALL = re.compile(
     r"\b(?:a?(?:sin|cos|tan)h?|atan2|sincos|pow|exp|log|r?sqrt|cbrt|fmod|erf|hypot)f?(?=\()"

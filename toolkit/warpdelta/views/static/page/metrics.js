@@ -1,4 +1,4 @@
-// Nsight Compute's metrics of a kernel, on one side or two.
+// The hardware metrics of a kernel, on one side or two.
 
 // The throughputs first, then by the factor of the change, so that a halving ranks as a doubling.
 // A metric that starts or ends at zero follows those, and one that a side lacks comes last.
@@ -44,7 +44,7 @@ async function metricsView(view) {
   const line = (row) => html`<tr><td class="name">${row.name}<td class="as-words">${row.unit}${row.values.map((value) => html`<td>${formatValue(value)}`)}${paired && html`<td>${change(row)}`}`;
   return html`<div class="cards">${gauges}</div><section class="box">
     <div class="bar"><input type="search" data-search placeholder="Search ${formatValue(rows.length)} metric${rows[1] && "s"}" aria-label="Search the metrics">
-    <span class="caption">Means over the launches that Nsight Compute profiled. The throughputs come first${paired && ", then the largest change. A change is not tested against noise"}.</span></div>
+    <span class="caption">Means over the launches that were counted. The throughputs come first${paired && ", then the largest change. A change is not tested against noise"}.</span></div>
     <div class="scroll metrics"><table data-topic="metrics">
     <thead><tr><th>Metric</th><th>Unit</th>${sides.map((side) => html`<th>${variant(side)}</th>`)}${paired && html`<th>Change</th>`}</tr></thead>
     <tbody>${rows.map(line)}</tbody></table></div></section>${rules}`;
