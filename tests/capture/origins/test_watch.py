@@ -243,3 +243,16 @@ def test_a_notebooks_lines_are_named_by_their_cell(gpu):
     assert last_round(profile, "file", "line", "source") == [
         (f"In[{cell.execution_count}]", 2, "gpu.launch('k', 1000)")
     ]
+
+
+def test_the_cell_magics_lines_have_no_cell_number(gpu):
+    shells = pytest.importorskip("IPython.core.interactiveshell")
+    shell = shells.InteractiveShell.instance()
+    try:
+        shell.user_ns["gpu"] = gpu
+        shell.run_cell("%load_ext warpdelta").raise_error()
+        shell.run_cell("%%warpdelta run --repeat 5\ngpu.launch('k', 1000)").raise_error()
+        profile = shell.user_ns["run"]
+    finally:
+        shells.InteractiveShell.clear_instance()
+    assert last_round(profile, "file", "source") == [("cell", "gpu.launch('k', 1000)")]

@@ -27,7 +27,8 @@ def as_shown(lines: set[Line]) -> dict[Line, tuple[str, int, str]]:
     names = shortest_unique_tails({file for file, _ in lines})
     if "IPython" in sys.modules and (shell := sys.modules["IPython"].get_ipython()):
         cells = {file: shell.compile.format_code_name(file) for file in names}
-        names |= {file: cell[1] for file, cell in cells.items() if cell}
+        # The cell magic registers its code under the number 0.
+        names |= {file: cell[1].replace("In[0]", "cell") for file, cell in cells.items() if cell}
     return {
         (file, line): (names[file], line, linecache.getline(file, line).strip()[:_LONGEST_SOURCE])
         for file, line in lines
