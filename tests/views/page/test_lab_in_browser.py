@@ -108,6 +108,28 @@ def save_three(folder):
     return "import warpdelta as wd\nresult = wd.compare('old.wdprof', 'new.wdprof', 'newer.wdprof')"
 
 
+def test_a_panel_that_python_fails_to_build_says_so_in_its_place(lab, page):
+    folder, address = lab
+    breaking = "import warpdelta.views.figures as figures\nfigures.waterfall = lambda *_: 1 / 0"
+    write_notebook(
+        folder / "broken.ipynb",
+        f"{save_three(folder)}\nexplorer = result.explore()\n{breaking}\n"
+        "from warpdelta.views.page import contents\n"
+        "contents.Contents._pair_keys = lambda _: ()  # so that Python is asked for each\n"
+        "explorer",
+    )
+    run_all(page, address("broken.ipynb"))
+    explorer = page.locator(".wd-page")
+    explorer.locator("nav [data-tab=timing]").click()
+    expect(explorer.locator("[data-slot=timing]")).to_have_text(
+        "This part of the explorer is missing: ZeroDivisionError('division by zero')"
+    )
+    expect(explorer.locator("[data-slot=launches] .js-plotly-plot").first).to_be_visible()
+    explorer.locator("nav [data-tab=stalls]").click()
+    expect(explorer.locator(".stalls")).to_be_visible()
+    expect(page.get_by_text("explorer is missing")).to_be_hidden()
+
+
 def test_the_explorer_changes_kernel_and_baseline_and_keeps_the_candidate(lab, page):
     folder, address = lab
     write_notebook(folder / "try.ipynb", f"{save_three(folder)}\nresult.explore()")

@@ -50,7 +50,7 @@ class Explorer(anywidget.AnyWidget):  # type: ignore[misc]
             text = self._text(key)
         except Exception as error:
             # The exception itself reaches only JupyterLab's log, and the page would wait for ever.
-            self.send({"key": key, "error": f"A part of the explorer is missing: {error!r}"})
+            self.send({"key": key, "error": f"This part of the explorer is missing: {error!r}"})
             raise
         self.send({"key": key, "text": text})
 

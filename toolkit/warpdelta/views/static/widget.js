@@ -10,10 +10,7 @@ async function loadPlotly(source) {
 export default {
   render({ model, el }) {
     const waiting = new Map();
-    const [alert, place] = [document.createElement("div"), document.createElement("div")];
     let page;
-    alert.role = "alert";
-    el.append(alert, place);
 
     function fetch(key) {
       if (!waiting.has(key)) {
@@ -25,10 +22,9 @@ export default {
 
     async function mount() {
       const body = await fetch("page");
-      if (!body) return;
       // All the explorers of a JupyterLab window share one copy.
       window.warpdeltaPlotly ??= await fetch("plotly").then(loadPlotly);
-      place.innerHTML = `${body}<style>.${model.get("still_id")} { display: none; }</style>`;
+      el.innerHTML = `${body}<style>.${model.get("still_id")} { display: none; }</style>`;
       page = mountPage(el.querySelector(".wd"), window.warpdeltaPlotly, { fetch });
     }
 
@@ -38,12 +34,12 @@ export default {
       if (!(event.ctrlKey || event.metaKey || event.altKey || runsCell)) event.stopPropagation();
     });
     model.on("msg:custom", ({ key, text, error }) => {
-      if (error) alert.textContent = error;
-      waiting.get(key)?.resolve(text);
+      if (error) waiting.get(key)?.reject(new Error(error));
+      else waiting.get(key)?.resolve(text);
       waiting.delete(key);
     });
     // Not awaited: in a saved notebook no Python answers, and the still stays.
-    mount();
+    mount().catch((error) => (el.innerHTML = failure(error)));
     return () => page?.unmount();
   },
 };

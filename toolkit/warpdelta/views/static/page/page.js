@@ -7,6 +7,7 @@ const PRINTING = "printing";
 function mountPage(root, Plotly, host) {
   const one = (selector) => root.querySelector(selector);
   const all = (selector) => [...root.querySelectorAll(selector)];
+  const failingIn = (place) => (error) => place.insertAdjacentHTML("beforeend", failure(error));
   const store = openStore(root, host?.fetch);
   const plots = plotter(Plotly, store.config, (kernel) => choose({ kernel, line: null, tab: "summary" }));
   const pickers = Object.fromEntries(all("[data-pick]").map((picker) => [picker.dataset.pick, picker]));
@@ -27,7 +28,7 @@ function mountPage(root, Plotly, host) {
   let turn = 0; // of `show`: a later call takes over from one that is still waiting
 
   async function viewOf({ before, after, unit, kernel: chosen }) {
-    const kernel = chosen ?? (await store.data("outcome", before, after))?.kernel;
+    const kernel = chosen ?? (await store.data("outcome", before, after).catch(() => null))?.kernel; // its slot says why
     const own = [...new Set([before, after])].map((number) => sides[number]);
     // Colours repeat among many variants. The baseline's is no other's.
     if (own[0].colour === own[1]?.colour) own[0] = { ...own[0], colour: sides[0].colour };
@@ -42,7 +43,7 @@ function mountPage(root, Plotly, host) {
   async function fill(slot, ownTurn) {
     const key = viewKey(slot.dataset.slot, view);
     if (slot.dataset.key === key) return;
-    const content = await viewHtml(slot.dataset.slot, view);
+    const content = await viewHtml(slot.dataset.slot, view).catch(failure);
     if (ownTurn !== turn) return;
     const focused = slot.contains(document.activeElement) && document.activeElement.dataset.unit;
     plots.clear(slot);
@@ -163,7 +164,7 @@ function mountPage(root, Plotly, host) {
       choose({ tab: "source", kernel: view.kernel, line });
     },
     jump: (place) => scrollListing(one(`[data-place="${place}"]`), 30),
-    csv: (_, control) => saveTable(control.closest("[data-topic]")),
+    csv: (_, control) => saveTable(control.closest("[data-topic]")).catch(failingIn(control.closest(".box"))),
     theme: switchTheme,
   };
   const controls = Object.keys(actions).map((name) => `.wd [data-${name}]`).join();
@@ -189,7 +190,7 @@ function mountPage(root, Plotly, host) {
       event.target.click();
     }
   });
-  root.addEventListener("toggle", ({ target }) => target.open && unfoldSass(target, store), { capture: true });
+  root.addEventListener("toggle", ({ target }) => target.open && unfoldSass(target, store).catch(failingIn(target)), { capture: true });
   root.addEventListener("input", ({ target }) => {
     if (target.dataset.pick) choose({ [target.dataset.pick]: Number(target.value), line: null });
     if (target.matches("[data-search]")) hideRows(state.filter, (state.search = target.value));

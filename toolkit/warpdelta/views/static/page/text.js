@@ -68,6 +68,10 @@ function variant({ label, colour }) {
   return html`<span class="variant" title="${label}"><i style="background:${colour}"></i>${label}</span>`;
 }
 
+function failure(error) {
+  return html`<p class="notice" role="alert">${error.message}</p>`;
+}
+
 function onlyOneSide(having, sides, what) {
   return having.length < sides.length && html`<p class="note">Only ${having[0].label} has ${what} for this kernel, so there is nothing to compare them with.</p>`;
 }
