@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import warpdelta as wd
+from analysis.test_origins import FUSED, MM, MUL, side
 from views.made import everything_in, made_profile, panels
 from warpdelta.views.page import contents
 from warpdelta.views.page.any_pair import AnyPair
@@ -22,7 +23,7 @@ def test_every_pair_has_a_verdict_and_every_side_its_figures_once(ladder, ladder
         assert (f"summary/{old}/{new}" in held) == explained
         assert (f"verdicts/{old}/{new}" in held) != explained
     assert all(
-        json.loads(held[f"{name}/{side}/0"]) for name in ("lines", "sass") for side in range(6)
+        json.loads(held[f"{name}/{own}/0"]) for name in ("lines", "sass") for own in range(6)
     )
     assert len([key for key in held if key.startswith("diff/")]) == 1
     assert "fused" not in held["timing/0/2"]
@@ -34,6 +35,15 @@ def test_a_verdict_alone_is_that_of_the_whole_comparison(ladder):
         briefly = judged.judged(*sides).judged.tables()
         for table in ("headline", "total", "elapsed", "timing", "outputs"):
             pd.testing.assert_frame_equal(briefly[table], explained.explained(*sides).tables[table])
+
+
+def test_a_pair_that_is_only_judged_still_names_its_lines_of_python():
+    steps = [MM, MUL], [MM, MUL, MUL], [MM, MUL, MUL, MUL], [MM, FUSED]
+    result = wd.compare(*(side(f"v{n}", *step, live=True) for n, step in enumerate(steps)))
+    panel = panels(result.to_html())["verdicts/1/3"]
+    assert "train.py:41, aten::mul: 2 → 0 launches" in panel
+    assert 'data-topic="python-lines"' in panel
+    assert "train.py" not in panels(result.to_html(source=False))["verdicts/1/3"]
 
 
 def test_runs_of_totals_and_the_floor_count_in_any_pair():

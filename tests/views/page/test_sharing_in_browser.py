@@ -150,11 +150,59 @@ def test_origins_fit_a_phone_and_are_saved_as_csv(page, opened):
     assert headings == ["Depth", "Origin", "Launches", "a", "b", "Change"]
 
 
-def test_the_roofline_keeps_its_labels_apart_on_a_phone(faulty, page, opened):
+@pytest.mark.parametrize(
+    ("name", "tab"),
+    [("faulty", "metrics"), ("ladder_report", "timing"), ("seeding_report", "rates")],
+)
+def test_a_plot_fits_a_phone_upright_and_turned(name, tab, request, page, opened):
     page.set_viewport_size({"width": 390, "height": 800})
-    opened(faulty)
-    show(page, "metrics")
-    assert not [found for found in page.evaluate(CROWDING) if " over " in found]
+    opened(request.getfixturevalue(name))
+    show(page, tab)
+    plots, heights = page.locator(".js-plotly-plot:visible"), []
+    for width in (390, 844, 390):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.wait_for_function(
+            """() => [...document.querySelectorAll(".js-plotly-plot")]
+                .every((plot) => !plot.clientWidth || plot.layout.width === plot.clientWidth)"""
+        )
+        assert not page.evaluate(CROWDING), width
+        heights.append(plots.evaluate_all("plots => plots.map((plot) => plot.clientHeight)"))
+    assert heights[0] == heights[2]
+
+
+def test_two_sides_own_timelines_have_one_time_axis_though_one_is_out_of_view(
+    ladder_report, page, opened
+):
+    page.set_viewport_size({"width": 1180, "height": 300})
+    opened(ladder_report)
+    pick(page, Candidate="best", Baseline="first")
+    # A second change of view comes before a plot that was put off would be drawn.
+    page.evaluate(
+        """async () => {
+            const tab = document.querySelector("nav [data-tab=timeline]");
+            for (const _ of [1, 2]) {
+                tab.click();
+                do await new Promise(requestAnimationFrame);
+                while (tab.closest(".wd").ariaBusy === "true");
+            }
+        }"""
+    )
+    settle(page)
+    plots = page.locator("[data-slot=timeline] .plot")
+    expect(plots.last).not_to_be_in_viewport()
+    longer, shorter = plots.evaluate_all(
+        "plots => plots.map(({ layout }) => layout.xaxis.range[1] * layout.meta.unit_ns)"
+    )
+    assert shorter == pytest.approx(longer)
+
+
+def test_a_listing_is_whole_soon_after_its_first_lines_are_shown(seeding_report, page, opened):
+    opened(seeding_report)
+    show(page, "source")
+    expect(page.locator(".opening > summary")).to_be_in_viewport()
+    page.locator(".listing").evaluate("listing => listing.scrollIntoView()")
+    expect(page.locator(".stretch.later")).to_have_count(0)
+    expect(page.locator(".opening > summary")).to_be_in_viewport()
 
 
 def test_a_causes_gain_stays_with_its_cause(seeding_report, page, opened):

@@ -35,6 +35,7 @@ class Plot:
     caption: str
     data: list[Spec] = field(default_factory=list)
     layout: Spec = field(default_factory=dict)
+    narrow: Spec = field(default_factory=dict)  # what a page changes in the layout, on a phone
 
     @property
     def wide(self) -> bool:

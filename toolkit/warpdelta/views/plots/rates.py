@@ -201,45 +201,55 @@ def _each(bins: _Bins) -> list[dict[str, float]]:
 
 
 def _arrange(plot: Plot, variants: list[Variant], rows: list[list[_Panel]]) -> None:
-    ratio = _RATIO + _GAP if variants[1:] else 0
-    height = len(rows) * (_RATE + ratio + _BELOW) - _BELOW
-    columns = max(map(len, rows))
-
-    def down(top: int, size: int) -> list[float]:
-        return [round(max(0, 1 - (top + size) / height), 4), round(1 - top / height, 4)]
-
-    for row, panels in enumerate(rows):
-        top = row * (_RATE + ratio + _BELOW)
-        for column, panel in enumerate(panels):
-            number = 1 + row * _COLUMNS + column
-            x, y, under = _axis("x", number), _axis("y", 2 * number - 1), _axis("y", 2 * number)
-            across = [(column + 0.08) / columns, (column + 0.93) / columns]
-            axes = {
-                x: _x_axis(panel) | {"domain": across, "anchor": under if ratio else y},
-                y: _y_axis(panel, column == 0) | {"domain": down(top, _RATE), "anchor": x},
-            }
-            on = {"xaxis": x, "yaxis": y}
-            plot.data += [trace | on for trace in _rate_traces(variants, panel)]
-            if ratio:
-                traces, reach = _ratio_traces(variants, panel)
-                plot.data += [trace | on | {"yaxis": under} for trace in traces]
-                place = {"domain": down(top + _RATE + _GAP, _RATIO), "anchor": x}
-                axes[under] = _ratio_axis(reach, column == 0) | place
-            plot.layout |= {f"{name[0]}axis{name[1:]}": axis for name, axis in axes.items()}
+    panels, compared = [panel for row in rows for panel in row], len(variants) > 1
+    places = [(row, column) for row, own in enumerate(rows) for column in range(len(own))]
+    plot.layout = _grid(panels, places, compared)
+    plot.narrow = _grid(panels, [(row, 0) for row in range(len(panels))], compared)
+    for number, panel in enumerate(panels, 1):
+        x, y, under = _axes(number)
+        on = {"xaxis": x, "yaxis": y}
+        plot.data += [trace | on for trace in _rate_traces(variants, panel)]
+        plot.layout[_key(x)] |= _x_axis(panel) | {"anchor": under if compared else y}
+        plot.layout[_key(y)] = _y_axis(panel) | {"anchor": x} | plot.layout[_key(y)]
+        if compared:
+            traces, reach = _ratio_traces(variants, panel)
+            plot.data += [trace | on | {"yaxis": under} for trace in traces]
+            plot.layout[_key(under)] = _ratio_axis(reach) | {"anchor": x} | plot.layout[_key(under)]
     named = {trace["legendgroup"]: trace for trace in plot.data[::-1] if "name" in trace}
     for trace in plot.data:
         trace["showlegend"] = trace is named.get(trace["legendgroup"])
-    plot.layout |= {
-        "height": height + 80,
-        "margin": {"l": 44, "r": 4, "t": 34, "b": 46},
-        "legend": {"orientation": "h", "x": 0, "y": 1 + 6 / height, "yanchor": "bottom"}
-        | {"traceorder": "normal"},
-        "showlegend": True,
-    }
+    plot.layout |= {"margin": {"l": 44, "r": 4, "t": 34, "b": 46}, "showlegend": True}
 
 
-def _axis(letter: str, number: int) -> str:
-    return letter if number == 1 else f"{letter}{number}"
+def _grid(panels: list[_Panel], places: list[tuple[int, int]], compared: bool) -> Spec:
+    """The part of the layout that follows from each panel's row and column."""
+    pitch = _RATE + (_RATIO + _GAP) * compared + _BELOW
+    rows, columns = (1 + max(own) for own in zip(*places, strict=True))
+    height = rows * pitch - _BELOW
+
+    def down(top: int, size: int, title: str) -> Spec:
+        domain = [round(max(0, 1 - (top + size) / height), 4), round(1 - top / height, 4)]
+        return {"domain": domain, "title": value_axis(title)["title"]}
+
+    legend = {"orientation": "h", "x": 0, "y": 1 + 6 / height, "yanchor": "bottom"}
+    layout: Spec = {"height": height + 80, "legend": legend | {"traceorder": "normal"}}
+    for number, (panel, (row, column)) in enumerate(zip(panels, places, strict=True), 1):
+        x, y, under = map(_key, _axes(number))
+        layout[x] = {"domain": [(column + 0.08) / columns, (column + 0.93) / columns]}
+        layout[y] = down(row * pitch, _RATE, "" if column else plot_text(panel.rate, wrap=26))
+        if compared:
+            layout[under] = down(row * pitch + _RATE + _GAP, _RATIO, "" if column else "ratio")
+    return layout
+
+
+def _axes(panel: int) -> list[str]:
+    """What plotly calls the x axis, the rate's axis and the ratio's of the panel of this number."""
+    axes = ("x", panel), ("y", 2 * panel - 1), ("y", 2 * panel)
+    return [letter if number == 1 else f"{letter}{number}" for letter, number in axes]
+
+
+def _key(axis: str) -> str:
+    return f"{axis[0]}axis{axis[1:]}"
 
 
 def _x_axis(panel: _Panel) -> Spec:
@@ -249,18 +259,17 @@ def _x_axis(panel: _Panel) -> Spec:
     return value_axis(plot_text(panel.variable, wrap=48), range=limits, tickangle=0, **scale)
 
 
-def _y_axis(panel: _Panel, titled: bool) -> Spec:
+def _y_axis(panel: _Panel) -> Spec:
     trials = panel.column("total")
     # The interval of a nearly empty bin must not flatten the rest.
     full = trials >= min(_FEW_TRIALS, trials.max())
     top = min(1.04, 1.1 * max(panel.column("share").max(), panel.column("share_high")[full].max()))
-    title = plot_text(panel.rate, wrap=26) if titled else ""
-    return value_axis(title, range=numbers([-0.03 * top, top], 3), tickformat=".3~%", nticks=6)
+    return value_axis("", range=numbers([-0.03 * top, top], 3), tickformat=".3~%", nticks=6)
 
 
-def _ratio_axis(reach: float, titled: bool) -> Spec:
+def _ratio_axis(reach: float) -> Spec:
     limits = [max(-0.1, 1 - reach), 1 + reach]
-    return value_axis("ratio" if titled else "", range=numbers(limits), nticks=4)
+    return value_axis("", range=numbers(limits), nticks=4)
 
 
 def _rate_traces(variants: list[Variant], panel: _Panel) -> list[Spec]:

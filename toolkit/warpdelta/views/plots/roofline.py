@@ -18,6 +18,7 @@ from warpdelta.views.variants import Variant
 
 MOST_LABELS = 8
 _TITLE = "Roofline"
+_LETTERS_ACROSS_A_PHONE = 34
 _TERA = 1e12
 # Peaks follow each launch's clock. Those of two number types differ by a factor of two or more.
 _SAME_PEAK = 1.3
@@ -60,15 +61,22 @@ def roofline_plot(limits: Mapping[Variant, pd.DataFrame], names: KernelNames) ->
     left, right, bottom = min(xs) / 3, max(xs) * 10, floor / 2.5
     roofs, notes = _roofs(rows, left, right, bottom, top)
     spans = math.log10(right / left), math.log10(top / bottom)
+    arrows = list(_arrows(points, spans))
     layout = {
         "xaxis": _axis("floating-point operations a byte of DRAM traffic", left, right),
         "yaxis": _axis("TFLOP/s", bottom, top),
-        "annotations": [*notes, *_arrows(points, spans), *_labels(points, names, spans)],
+        "annotations": [*notes, *arrows, *_labels(points, names, 0.25 * spans[0], spans[1])],
         "showlegend": len(limits) > 1,
         "height": 400,
     }
+    texts = [note | {"text": note["text"].replace(", ", "<br>")} for note in notes]
+    texts += _labels(points, names, 0.7 * spans[0], spans[1])
+    narrow = {
+        "xaxis": _axis("FLOP a byte of DRAM traffic", left, right, most_ticks=6),
+        "annotations": [*(_inward(text, left, spans[0]) for text in texts), *arrows],
+    }
     marks = [_marks(side, own, names) for side, own in points.items() if own]
-    return Plot(_TITLE, _caption(limits, points, names), [*roofs, *marks], layout)
+    return Plot(_TITLE, _caption(limits, points, names), [*roofs, *marks], layout, narrow)
 
 
 def _placeable(limits: pd.DataFrame) -> list[dict[Any, Any]]:
@@ -192,14 +200,18 @@ def _arrows(points: Mapping[Variant, list[_Point]], spans: tuple[float, float]) 
 def _labels(
     points: Mapping[Variant, list[_Point]],
     names: KernelNames,
-    spans: tuple[float, float],
+    width: float,
+    span: float,
 ) -> Iterator[Spec]:
-    """The names of the longest kernels, but for those that would cover a longer one's."""
+    """The names of the longest kernels, but for those that would cover a longer one's.
+
+    The `width` of a name and the `span` of the y axis are in decades.
+    """
     placed: dict[str, tuple[float, float]] = {}
     for point in sorted((p for own in points.values() for p in own), key=lambda p: -p.row["share"]):
         kernel, (x, y) = point.row["kernel"], point.logs
         covers = any(
-            abs(x - other_x) < 0.25 * spans[0] and abs(y - other_y) < 0.045 * spans[1]
+            abs(x - other_x) < width and abs(y - other_y) < 0.045 * span
             for other_x, other_y in placed.values()
         )
         if kernel not in placed and not covers and len(placed) < MOST_LABELS:
@@ -209,8 +221,21 @@ def _labels(
             yield _label(name, point.x, point.y, "left", gap, -gap - 3)
 
 
-def _axis(title: str, low: float, high: float) -> Spec:
-    return value_axis(title, range=[math.log10(low), math.log10(high)], **log_scale(low, high))
+def _inward(label: Spec, left: float, span: float) -> Spec:
+    """On the other side of its point, if it would run out of a phone's plot."""
+    letters = max(map(len, label["text"].split("<br>")))
+    along = (label["x"] - math.log10(left)) / span
+    room, other = (along, "left") if label["xanchor"] == "right" else (1 - along, "right")
+    if room >= min(0.5, letters / _LETTERS_ACROSS_A_PHONE):
+        return label
+    return label | {"xanchor": other, "xshift": -label["xshift"]}
+
+
+def _axis(title: str, low: float, high: float, most_ticks: int = 20) -> Spec:
+    scale = log_scale(low, high)
+    every = math.ceil(len(scale["tickvals"]) / most_ticks)
+    scale |= {name: scale[name][::every] for name in ("tickvals", "ticktext")}
+    return value_axis(title, range=[math.log10(low), math.log10(high)], **scale)
 
 
 def _caption(

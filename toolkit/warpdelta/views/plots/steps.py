@@ -43,7 +43,7 @@ def steps_plot(rows: Sequence[Step], parts: Sequence[Part]) -> Plot:
     size, unit = time_unit(ends.max())
     traces = [_bars(part, by_label, size) for part in parts]
     caption = (
-        "Each bar ends in its total GPU time and the change from the row above. "
+        "Each bar has its total GPU time and the change from the row above. "
         "A shaded row with ▲ lost time."
     )
     if ((sums - totals).abs() > _APART * totals).any():
@@ -61,20 +61,39 @@ def steps_plot(rows: Sequence[Step], parts: Sequence[Part]) -> Plot:
         ),
         "yaxis": row_axis(list(labels.values())),
         "barmode": "stack",
+        "bargap": 0.3,
         "annotations": [
             {"text": note, "x": end / size, "y": row, "xanchor": "left", "xshift": 8}
             | {"showarrow": False}
             for row, (note, end) in enumerate(zip(notes, ends, strict=True))
         ],
-        "shapes": [
-            _band(at) for at, row in enumerate(rows, 1) if row.step_verdict is Verdict.SLOWER
-        ],
+        "shapes": _bands(rows),
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},
         "showlegend": True,
         "margin": margin(right=330 if any(row.doubt for row in rows) else 190) | {"t": top},
         "height": top + 52 + _ROW * len(notes),
     }
-    return Plot(title, caption, traces, layout)
+    return Plot(title, caption, traces, layout, _narrow(rows, list(labels), notes, len(traces)))
+
+
+def _narrow(rows: Sequence[Step], labels: list[str], notes: list[str], keys: int) -> Spec:
+    """Each bar has the whole width, with its label and note above it."""
+    long_notes = any(step.doubt for step in rows)
+    short = clipped({label: label for label in labels}, _LABEL_WIDTH if long_notes else 22)
+    joint, row = ("<br>", 60) if long_notes else ("  ", 42)
+    top = 30 + 19 * keys
+    return {
+        "yaxis": {"showticklabels": False, "range": [len(labels) - 0.7, -0.8]},
+        "bargap": 1 - 14 / row,
+        "annotations": [
+            {"text": plot_text(label) + joint + note, "x": 0, "y": at, "showarrow": False}
+            | {"xanchor": "left", "yanchor": "bottom", "yshift": 5, "align": "left"}
+            for at, (label, note) in enumerate(zip(short.values(), notes, strict=True))
+        ],
+        "shapes": _bands(rows, raised=0.5 - 12 / row),
+        "margin": {"r": 12, "t": top},
+        "height": top + 52 + row * len(labels),
+    }
 
 
 def _bars(part: Part, wholes: pd.Series, size: float) -> Spec:
@@ -93,7 +112,6 @@ def _bars(part: Part, wholes: pd.Series, size: float) -> Spec:
     return {
         "type": "bar",
         "orientation": "h",
-        "width": 0.7,
         "name": plot_text(name),
         "x": numbers(own.sum(axis=1) / size),
         "y": list(range(len(own))),
@@ -139,8 +157,12 @@ def _note(row: Step) -> str:
     return "  ".join(parts)
 
 
-def _band(row: int) -> Spec:
-    # It runs on into the margin, where the labels of long bars are.
+def _bands(rows: Sequence[Step], raised: float = 0) -> list[Spec]:
+    # They run on into the margin, where the labels of long bars are.
     across = {"type": "rect", "xref": "paper", "x0": 0, "x1": 2, "layer": "below"}
     fill = {"fillcolor": tint(SLOWER, 0.16), "line": {"width": 0}}
-    return across | fill | {"y0": row - 0.5, "y1": row + 0.5}
+    return [
+        across | fill | {"y0": at - raised - 0.5, "y1": at - raised + 0.5}
+        for at, row in enumerate(rows, 1)
+        if row.step_verdict is Verdict.SLOWER
+    ]

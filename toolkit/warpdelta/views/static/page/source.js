@@ -1,7 +1,7 @@
 // A listing as HTML, with the markup of templates/source.html.
 
 const STATUS_MARKS = { removed: "−", added: "+", changed: "~" };
-const ROWS_IN_A_STRETCH = 16;
+const ROWS_IN_A_STRETCH = 8;
 
 const lineFigures = (item, place) => html`<b>${formatShare(item.shares[place])}</b> <span class="samples">${formatSamples(item.samples[place])}</span>`;
 const lineChange = (item) => html`<span class="delta ${item.tone}">${signedSamples(item.change)}</span>`;
@@ -98,8 +98,20 @@ async function unfoldSass(line, store) {
 }
 
 // Stretches get their true heights only as they come into view, which moves the target for a moment.
-function scrollListing(target, fromTop, frames = 3) {
+function scrollListing(target, fromTop) {
   const listing = target.closest(".listing");
-  listing.scrollTop += target.getBoundingClientRect().top - listing.getBoundingClientRect().top - fromTop;
-  if (frames) requestAnimationFrame(() => scrollListing(target, fromTop, frames - 1));
+  const align = (frames) => {
+    listing.scrollTop += target.getBoundingClientRect().top - listing.getBoundingClientRect().top - fromTop;
+    if (frames) requestAnimationFrame(() => align(frames - 1));
+  };
+  target.closest(".stretch")?.classList.add("now"); // so that it has its true height at once
+  align(2);
+  // The browser would lay out several screens of lines before it showed one.
+  const { top, bottom } = listing.getBoundingClientRect();
+  const outside = [...listing.querySelectorAll(".stretch")].filter((stretch) => !isWithin(stretch, top, bottom));
+  for (const stretch of outside) stretch.classList.add("later");
+  afterFirstFrame(() => {
+    for (const stretch of outside) stretch.classList.remove("later");
+    align(2);
+  });
 }

@@ -3,7 +3,7 @@
 async function inflate(blob) {
   const characters = atob(blob);
   const bytes = new Uint8Array(characters.length).map((_, at) => characters.charCodeAt(at));
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
   return new Response(stream).json();
 }
 
