@@ -82,8 +82,15 @@ def test_with_no_right_to_the_counters_ncu_is_not_tried(measured):
 
 
 def test_code_that_does_not_bear_more_calls_keeps_its_timings(measured):
-    profile, _ = measured(StopIteration(), installed=False)
+    with pytest.raises(wd.WarpdeltaError) as raised:
+        collector._until_idle(iter(()).__next__)
+    profile, _ = measured(raised.value, installed=False)
     assert "A later call raised StopIteration()" in profile.meta["notes"][0]
+
+
+def test_a_fault_of_the_collector_is_not_blamed_on_the_code(measured):
+    profile, _ = measured(KeyError("k"), installed=False)
+    assert "Collecting raised KeyError('k')" in profile.meta["notes"][0]
 
 
 def test_an_interrupt_is_passed_on(measured):

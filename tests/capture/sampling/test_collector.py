@@ -38,7 +38,7 @@ def read(monkeypatch):
 
         for name in results:
             monkeypatch.setattr(reader, name, lambda *_, name=name: interface(name))
-        monkeypatch.setattr(reader, "gathering_cubins", lambda: nullcontext({}))
+        monkeypatch.setattr(reader, "gathering_cubins", lambda: nullcontext([]))
         monkeypatch.setattr(reader, "profiler", nullcontext)
         calls = dict.fromkeys(labels, launches({"long": 900, "short": 100}, correlation))
         replays = dict.fromkeys(labels, Replay(list))

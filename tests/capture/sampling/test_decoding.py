@@ -6,6 +6,7 @@ The samples and instruction counts here are made up, to be easy to add.
 
 import ctypes
 import lzma
+import os
 from pathlib import Path
 
 import pytest
@@ -13,8 +14,9 @@ import pytest
 import warpdelta as wd
 from builders import row
 from warpdelta.capture.live.records import Kernel
-from warpdelta.capture.sampling import listings
+from warpdelta.capture.sampling import listings, triton_cubins
 from warpdelta.capture.sampling.collector import profile_of
+from warpdelta.capture.sampling.cubins import matched
 from warpdelta.capture.sampling.disassembly import disassemble
 from warpdelta.capture.sampling.launch_metrics import METRICS, decoded, plan_for
 from warpdelta.capture.sampling.library import Refused, call
@@ -28,6 +30,7 @@ CUBIN = (DATA / "kernels.cubin").read_bytes()
 CHECKSUM = 3542218827  # as the samples that were taken on the H100 name it
 PATH = "/opt/kernels/kernels.cu"  # where it was compiled
 CONFLICTS, STRIDED = Function("conflicts", CHECKSUM), Function("_Z7stridedPKfPf", CHECKSUM)
+CUBINS = dict.fromkeys([CONFLICTS, STRIDED], CUBIN)
 LAUNCHES = [
     Kernel(71, 0, 672_752, 0, 7, CONFLICTS.name, (4096, 1, 1), (32, 32, 1), 30, None, 4096),
     Kernel(72, 0, 33_985, 0, 7, STRIDED.name, (16384, 1, 1), (256, 1, 1), 16, None, 0),
@@ -108,7 +111,9 @@ def test_samples_and_counts_are_per_launch_and_a_caller_includes_what_it_inlines
         CONFLICTS: {product: {"instructions": 100, "threads": 3200}},
         STRIDED: {load: {"instructions": 20, "sectors": 640, "ideal_sectors": 80}},
     }
-    found = profile(Readings(metrics, Samples(sampled, 10, 2048), counts, {CHECKSUM: CUBIN}))
+    found = profile(
+        Readings(metrics, Samples(sampled, 10, 2048), counts, matched(sampled, [CUBIN]))
+    )
     assert found.meta["notes"] == []
     lines = found.lines.set_index("line")
     assert list(lines.loc[[4, 13, 18], "samples"]) == [30, 40, 4]
@@ -128,7 +133,7 @@ def test_samples_and_counts_are_per_launch_and_a_caller_includes_what_it_inlines
 
 def test_samples_alone_give_stalls_and_leave_the_counts_missing(code):
     sampled = {STRIDED: {0: {"wait": 1}, first(code, STRIDED, "FADD").address: {"drain": 3}}}
-    found = profile(Readings(samples=Samples(sampled), cubins={CHECKSUM: CUBIN}))
+    found = profile(Readings(samples=Samples(sampled), cubins=CUBINS))
     assert row(found.stalls, reason="drain")["share"] == 0.75
     assert found.sass["instructions"].isna().all()
 
@@ -142,7 +147,7 @@ def test_samples_alone_give_stalls_and_leave_the_counts_missing(code):
 )
 def test_lines_that_cannot_be_told_are_left_out_with_the_reason(functions, words):
     sampled = Samples({function: {0: {"wait": 1}} for function in functions})
-    found = profile(Readings(samples=sampled, cubins={CHECKSUM: CUBIN}))
+    found = profile(Readings(samples=sampled, cubins=CUBINS))
     assert found.lines.empty
     assert row(found.stalls, kernel="conflicts", reason="wait")["share"] == 1
     assert words in found.meta["notes"][0]
@@ -150,9 +155,30 @@ def test_lines_that_cannot_be_told_are_left_out_with_the_reason(functions, words
 
 def test_without_a_line_table_the_switch_is_named_unless_a_twin_has_the_same_code():
     bare = CUBIN.replace(b"\0.debug_line\0", b"\0.debug_none\0")
-    readings = Readings(samples=Samples({CONFLICTS: {0: {"wait": 1}}}), cubins={CHECKSUM: bare})
+    readings = Readings(samples=Samples({CONFLICTS: {0: {"wait": 1}}}), cubins={CONFLICTS: bare})
     instructions = listings.machine_code(CUBIN, "conflicts")
     another_build = CUBIN.replace(instructions, instructions[::-1])
     assert "lineinfo=True" in listings.list_code(readings, [another_build], {}).notes[0]
     twinned = listings.list_code(readings, [another_build, CUBIN], {})
     assert (twinned.notes, list(twinned.texts)) == ([], [PATH])
+
+
+def test_kernels_that_differ_only_in_name_share_a_checksum_and_each_get_their_own_cubin():
+    renamed, other = CUBIN.replace(b"conflicts", b"collision"), Function("collision", CHECKSUM)
+    found = matched([CONFLICTS, other, Function("absent", CHECKSUM)], [CUBIN, renamed])
+    assert found == {CONFLICTS: CUBIN, other: renamed}
+    sampled = Samples({function: {0: {"wait": 1}} for function in found})
+    listed = listings.list_code(Readings(samples=sampled, cubins=found), [], {})
+    assert listed.instructions[other] == listed.instructions[CONFLICTS] != []
+
+
+def test_of_tritons_equal_builds_the_newest_serves(tmp_path, monkeypatch):
+    monkeypatch.setattr(triton_cubins, "_cache_folders", lambda: {tmp_path})
+    moved = CUBIN.replace(b"/opt/kernels", b"/opt/another")
+    for folder, cubin, written in (("a", moved, 2), ("b", CUBIN, 1)):
+        path = tmp_path / folder / "conflicts.cubin"
+        path.parent.mkdir()
+        path.write_bytes(cubin)
+        os.utime(path, (written, written))
+    cached = triton_cubins.cached_cubins(["conflicts", "*"])
+    assert (len(cached), matched([CONFLICTS], cached)) == (2, {CONFLICTS: moved})

@@ -99,9 +99,9 @@ def _in_process(
     try:
         with showing_progress("Reading the GPU's counters"):
             collected = collect(code.variants, code.calls, chosen, code.setup, code.cold_cache)
-    # The measured code's own errors too: it may not bear more calls, and its timings are done.
+    # Any error: the timings are done, and must not be lost to it.
     except Exception as error:
-        reason = str(error) if isinstance(error, ToolError) else f"A later call raised {error!r}."
+        reason = str(error) if isinstance(error, ToolError) else f"Collecting raised {error!r}."
         note = f"Stalls and source lines are missing: {reason}"
         empty = {label: ProfileData(meta={"notes": [note]}) for label in code.variants}
         return empty, {} if isinstance(error, Barred) else dict.fromkeys(empty, reason)

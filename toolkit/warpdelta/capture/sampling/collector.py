@@ -16,7 +16,7 @@ from warpdelta.capture.live.detaching import detach
 from warpdelta.capture.live.interleaving import Action
 from warpdelta.capture.live.records import Kernel
 from warpdelta.capture.sampling.code_tables import KernelCode, code_tables
-from warpdelta.capture.sampling.cubins import checksum
+from warpdelta.capture.sampling.cubins import matched
 from warpdelta.capture.sampling.cupy_sources import labelled_builds, plain_builds
 from warpdelta.capture.sampling.library import (
     Refused,
@@ -30,6 +30,7 @@ from warpdelta.capture.sampling.readings import Readings
 from warpdelta.capture.sampling.triton_cubins import cached_cubins
 from warpdelta.model.names import demangle
 from warpdelta.model.profile_data import Meta, ProfileData
+from warpdelta.system.errors import ToolError
 
 
 class Collected(NamedTuple):
@@ -87,16 +88,19 @@ def collect(
 def _find_other_cubins(readings: Iterable[Readings]) -> None:
     """CUPTI hands over no machine code for the kernels of a graph."""
     for own in readings:
-        if lacking := {f.name for f in own.samples.functions if f.checksum not in own.cubins}:
+        if lacking := {f.name for f in own.samples.functions if f not in own.cubins}:
             found = [*plain_builds(lacking), *cached_cubins(lacking)]
-            own.cubins |= {checksum(cubin): cubin for cubin in found}
+            own.cubins = matched(own.samples.functions, found) | own.cubins
 
 
 def _until_idle(*steps: Action) -> None:
     # What the code prints has been shown by the timed calls.
     with redirect_stdout(io.StringIO()):
-        for step in steps:
-            step()
+        try:
+            for step in steps:
+                step()
+        except Exception as error:
+            raise ToolError(f"A later call raised {error!r}.") from error
     device.synchronize()
 
 

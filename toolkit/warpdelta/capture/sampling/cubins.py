@@ -1,11 +1,14 @@
 """The machine code of the kernels that run, whichever library loaded it and whenever."""
 
 import ctypes
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from warpdelta.capture.live.pytorch import never_compiled
+from warpdelta.capture.sampling.disassembly import machine_code
 from warpdelta.capture.sampling.library import call, library
+from warpdelta.capture.sampling.readings import Function
 from warpdelta.capture.sampling.structures import ModuleData, ResourceData
 
 _RESOURCE_DOMAIN, _MODULE_LOADED, _MODULE_PROFILED = 3, 6, 8
@@ -13,19 +16,20 @@ _Callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int, ctypes.c_uint3
 
 
 @contextmanager
-def gathering_cubins() -> Iterator[dict[int, bytes]]:
-    """As the block ends, the dictionary gets each cubin under its checksum.
+def gathering_cubins() -> Iterator[list[bytes]]:
+    """The list gets the cubin of each module that is loaded or sampled in the block.
 
     It stays empty if CUPTI's one subscription is taken, as it is once torch.profiler has run.
     """
-    by_module: dict[int, bytes] = {}
+    cubins: list[bytes] = []
+    modules: set[int] = set()
 
     def keep(_userdata: int, _domain: int, _event: int, resource: int) -> None:
         module = ModuleData.from_address(ResourceData.from_address(resource).resourceDescriptor)
-        if module.pCubin and module.moduleId not in by_module:
-            by_module[module.moduleId] = ctypes.string_at(module.pCubin, module.cubinSize)
+        if module.pCubin and module.moduleId not in modules:
+            modules.add(module.moduleId)
+            cubins.append(ctypes.string_at(module.pCubin, module.cubinSize))
 
-    cubins: dict[int, bytes] = {}
     subscriber, callback = ctypes.c_void_p(), _Callback(never_compiled(keep))
     if library().cuptiSubscribe(ctypes.byref(subscriber), callback, None):
         yield cubins
@@ -36,10 +40,19 @@ def gathering_cubins() -> Iterator[dict[int, bytes]]:
         yield cubins
     finally:
         library().cuptiUnsubscribe(subscriber)
-    # Only now: a call into CUPTI from its own callback can deadlock.
-    cubins |= {checksum(cubin): cubin for cubin in by_module.values()}
 
 
-def checksum(cubin: bytes) -> int:
-    """What CUPTI's samples and counts know a cubin by."""
-    return int(call("GetCubinCrc", cubinSize=len(cubin), cubin=cubin).cubinCrc)
+def matched(functions: Iterable[Function], cubins: Iterable[bytes]) -> dict[Function, bytes]:
+    """Each function's cubin, or the last of several that fit.
+
+    The checksum covers the machine code alone, so kernels that differ only in name share one.
+    """
+    by_checksum = defaultdict(list)
+    for cubin in cubins:
+        by_checksum[call("GetCubinCrc", cubinSize=len(cubin), cubin=cubin).cubinCrc].append(cubin)
+    return {
+        function: cubin
+        for function in functions
+        for cubin in by_checksum[function.checksum]
+        if machine_code(cubin, function.name)
+    }

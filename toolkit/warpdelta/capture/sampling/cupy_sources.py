@@ -64,7 +64,7 @@ def _built(kernel: Any, code: str, options: tuple[str, ...]) -> list[bytes]:
         # A notebook may still hold a draft that does not compile.
         with gathering_cubins() as cubins, suppress(cupy.cuda.compiler.CompileException):
             _twin(cupy, kernel, code, options).compile()
-        _BUILT[key] = list(cubins.values())
+        _BUILT[key] = cubins
     return _BUILT[key]
 
 

@@ -50,10 +50,10 @@ def list_code(
     for function in functions:
         if builds[function.name] > 1:
             lacking[_SEVERAL_BUILDS].append(function.name)
-        elif function.checksum not in readings.cubins:
+        elif function not in readings.cubins:
             lacking[_NO_CUBIN].append(function.name)
         else:
-            cubin = _with_lines(readings.cubins[function.checksum], function.name, labelled)
+            cubin = _with_lines(readings.cubins[function], function.name, labelled)
             by_cubin[cubin].append(function)
             if not has_lines(cubin) and _is_editable(function.name):
                 lacking[_NO_LINES].append(function.name)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from warpdelta.capture.live.records import Kernel
-from warpdelta.capture.sampling.cubins import gathering_cubins
+from warpdelta.capture.sampling.cubins import gathering_cubins, matched
 from warpdelta.capture.sampling.instruction_counts import count_instructions
 from warpdelta.capture.sampling.launch_metrics import MOST_LAUNCHES, read_metrics
 from warpdelta.capture.sampling.library import Barred, Refused, Replay, Target, profiler
@@ -40,10 +40,11 @@ class Reader:
         for done, label in enumerate(self._labels):
             report_progress(done / len(self._labels) / 3)
             own, gpu_ns = self.readings[label], sum(k.duration_ns for k in self._calls[label])
-            with self._noting("Samples by line", label), gathering_cubins() as own.cubins:
+            with self._noting("Samples by line", label), gathering_cubins() as cubins:
                 own.samples = sample(self._target, self._replays[label], gpu_ns)
             sampled = own.samples.functions
             own.samples.functions = {f: sampled[f] for f in sampled if f.name in self._chosen}
+            own.cubins = matched(own.samples.functions, cubins)
 
     def count(self) -> None:
         """Raises the first refusal, if nothing at all could be read."""

@@ -30,6 +30,6 @@ class Readings:
     metrics: dict[int, dict[str, float]] = field(default_factory=dict)  # by a launch's position
     samples: Samples = field(default_factory=Samples)
     counts: dict[Function, ByInstruction] = field(default_factory=dict)  # of one call
-    cubins: dict[int, bytes] = field(default_factory=dict)  # by checksum
+    cubins: dict[Function, bytes] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)  # notes too, on what ncu may be able to get

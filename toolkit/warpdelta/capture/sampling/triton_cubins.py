@@ -1,18 +1,17 @@
 """Triton's and Inductor's kernels from their caches, for where CUPTI hands none over."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from warpdelta.capture.live import device
 
 
-def cached_cubins(functions: Iterable[str]) -> Iterator[bytes]:
-    """Every build of these functions. Their checksums tell which one ran."""
-    names = [name for name in functions if name.isidentifier()]
-    for folder in _cache_folders():
-        for name in names:
-            yield from map(Path.read_bytes, folder.glob(f"*/{name}.cubin"))
+def cached_cubins(functions: Iterable[str]) -> list[bytes]:
+    """Every build of these functions. The newest is last: equal code may have moved in its file."""
+    patterns = [f"*/{name}.cubin" for name in functions if name.isidentifier()]
+    paths = [path for folder in _cache_folders() for each in patterns for path in folder.glob(each)]
+    return [path.read_bytes() for path in sorted(paths, key=lambda path: path.stat().st_mtime)]
 
 
 def _cache_folders() -> set[Path]:
