@@ -1,7 +1,6 @@
 """How fast `stalls=True` is inside the process, and whether it agrees with Nsight Compute.
 
-    python benchmarks/in_process.py speed
-    python benchmarks/in_process.py growth
+    python benchmarks/in_process.py speed|growth|demo
     python benchmarks/in_process.py oracle FOLDER
 
 All need an H100 and PyTorch. `speed` needs ncu. `oracle` needs nvcc, and a folder of kernels that
@@ -88,14 +87,26 @@ def growth():
         free, total = torch.cuda.mem_get_info()
         return pages * os.sysconf("SC_PAGE_SIZE") / 1e6, (total - free) / 1e6
 
-    sizes = []
-    for _ in range(100):
-        assert len(wd.record(variants["eight warps"], stalls=True, collector="cupti").lines)
-        gc.collect()
-        sizes.append(megabytes())
-    host, gpu = (last - tenth for tenth, last in zip(sizes[9], sizes[-1], strict=True))
-    figure = f"{host:+.0f} MB on the host and {gpu:+.0f} MB on the GPU, from the 10th"
-    report("100 collections without growing", figure, host < 0.02 * sizes[9][0] and gpu <= 0)
+    for stalls in (False, True):
+        sizes = []
+        for _ in range(100):
+            assert wd.record(variants["eight warps"], stalls=stalls).lines.empty != stalls
+            gc.collect()
+            sizes.append(megabytes())
+        host, gpu = (last - tenth for tenth, last in zip(sizes[9], sizes[-1], strict=True))
+        figure = f"{host:+.0f} MB on the host and {gpu:+.0f} MB on the GPU, from the 10th"
+        met = host < 0.02 * sizes[9][0] and gpu <= 0
+        report(f"100 recordings with {stalls=} do not grow", figure, met)
+
+
+def demo():
+    with tempfile.TemporaryDirectory() as folder:
+        for _ in range(2):  # the first compiles
+            start = time.perf_counter()
+            command = [sys.executable, "-m", "warpdelta", "demo"]
+            subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    seconds = time.perf_counter() - start
+    report("the live demo in 15 s", f"{seconds:.1f} s", seconds <= 15)
 
 
 def build(folder, into):
@@ -157,10 +168,8 @@ def agreement(profiles, oracle):
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["speed"]:
-        speed()
-    elif sys.argv[1:] == ["growth"]:
-        growth()
+    if sys.argv[1:] in (["speed"], ["growth"], ["demo"]):
+        {"speed": speed, "growth": growth, "demo": demo}[sys.argv[1]]()
     elif sys.argv[1:2] == ["oracle"]:
         cases = Path(sys.argv[2])
         with tempfile.TemporaryDirectory() as scratch:

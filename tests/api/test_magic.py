@@ -60,3 +60,9 @@ def test_a_cell_travels_with_only_the_variables_that_it_names(tmp_path):
     copy = pickle.loads(file.getvalue())
     copy()
     assert copy.namespace["total"] == 60
+
+
+@pytest.mark.parametrize(("line", "is_watched"), [("", False), ("--origins", True)])
+def test_a_lone_run_is_watched_for_its_origins_on_request(shell, line, is_watched):
+    profile = shell.run_cell_magic("warpdelta", line, "gpu.launch('k', 1e6)")
+    assert profile.launches["line"].notna().all() == is_watched

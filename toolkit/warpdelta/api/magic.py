@@ -15,7 +15,7 @@ from warpdelta.api.profile import Profile
 from warpdelta.capture.placement.reach import names_in
 from warpdelta.system.errors import InputError
 
-_USAGE = "%%warpdelta [NAME] [--repeat N] [--stalls] [--against NAME]"
+_USAGE = "%%warpdelta [NAME] [--repeat N] [--stalls] [--origins] [--against NAME]"
 
 
 def register_if_in_ipython() -> None:
@@ -34,6 +34,7 @@ def load_ipython_extension(shell: Any) -> None:
             NAME: Keep the profile in this variable.
             --repeat N: Warm up, then run the cell N times, so that its times have intervals.
             --stalls: Run it up to 120 more times, for stall reasons, source lines and causes.
+            --origins: Find the Python line behind each kernel, as --repeat does anyway.
             --against NAME: Compare it with the profile in that variable.
 
         Returns:
@@ -54,6 +55,7 @@ class _Options(argparse.ArgumentParser):
         self.add_argument("name", nargs="?")
         self.add_argument("--repeat", type=int, default=1)
         self.add_argument("--stalls", action="store_true")
+        self.add_argument("--origins", action="store_const", const=True)
         self.add_argument("--against")
 
     def error(self, message: str) -> NoReturn:
@@ -96,6 +98,7 @@ def _record_cell(shell: Any, options: argparse.Namespace, cell: str) -> Profile 
         label=options.name or "cell",
         repeat=options.repeat,
         stalls=options.stalls,
+        origins=options.origins,
     )
     if options.name:
         shell.user_ns[options.name] = profile
