@@ -1,4 +1,4 @@
-"""The recorders of the lesson on two clocks and placement, on a scripted GPU."""
+"""The recorders of the lesson on two clocks and placement, and what they recorded."""
 
 import sys
 from contextlib import nullcontext
@@ -18,10 +18,16 @@ class Array(np.ndarray):
         return np.array(self)
 
 
+class MemoryHook(nullcontext):
+    def __enter__(self):
+        return self
+
+
 @pytest.fixture
 def gpu(monkeypatch):
     gpu = ScriptedGpu()
     gpu.cupy = SimpleNamespace(asarray=lambda a: a.view(Array), zeros_like=np.zeros_like)
+    gpu.cupy.cuda = SimpleNamespace(MemoryHook=MemoryHook)
     monkeypatch.setitem(sys.modules, "cupy", gpu.cupy)
     monkeypatch.setattr(live, "live_session", lambda: nullcontext(gpu))
     return gpu
@@ -71,11 +77,11 @@ def test_both_sides_of_each_change_give_the_same_result(gpu, tmp_path, monkeypat
     stream = SimpleNamespace(
         begin_capture=lambda: None, end_capture=lambda: SimpleNamespace(launch=replay)
     )
+    gpu.cupy.cuda.Stream = lambda non_blocking: nullcontext(stream)
     vars(gpu.cupy).update(
         add=add,
         zeros=lambda size, dtype: counts,
         sort=lambda values: (gpu.launch("sort", 1e6), np.sort(values))[1],
-        cuda=SimpleNamespace(Stream=lambda non_blocking: nullcontext(stream)),
         RawKernel=lambda code, name, options: add_matrices,
     )
     monkeypatch.setattr(Array, "get", lambda self: (gpu.copy(5e5), np.array(self))[1])
@@ -84,3 +90,24 @@ def test_both_sides_of_each_change_give_the_same_result(gpu, tmp_path, monkeypat
     clocks._record(tmp_path)
     for name in ("sort", "graph", "hidden"):
         assert saved(tmp_path / name).outputs["verdict"].item() == "same"
+
+
+def test_the_recorded_clocks_disagree_as_the_lesson_says():
+    results = {name: wd.example(f"clocks/{name}") for name in ("sort", "graph", "hidden")}
+    ratios = {
+        name: (result.total["ratio"].item(), result.elapsed["ratio"].item())
+        for name, result in results.items()
+    }
+    assert ratios["sort"][0] < 0.5 < 2 < ratios["sort"][1]
+    assert ratios["graph"][1] < 0.5 < 0.9 < ratios["graph"][0]
+    assert ratios["hidden"][0] < 0.5 < 0.9 < ratios["hidden"][1]
+    assert results["sort"].headline["verdict"].item() == "slower"
+
+
+def test_the_recorded_false_win_is_warned_of_and_goes_with_the_array():
+    names = ("separate", "swapped", "shared", "moved")
+    results = [wd.example(f"placement/{name}") for name in names]
+    verdicts = [result.total["verdict"].item() for result in results]
+    assert verdicts[:2] == ["faster", "slower"]
+    assert set(verdicts[2:]) <= {"same", "unsure"}
+    assert "placement" in set(results[0].findings["kind"])

@@ -139,6 +139,18 @@ MISTAKES = {
         ("1 - max(left)", "100 - 100 * max(left)", "not a percentage"),
         ("1 - max(left) / max(busy.values())", "max(removed.values())", "take the busiest"),
     ],
+    "swap_the_arrays": [
+        ("(first * swapped) ** 0.5", "(first + swapped) / 2", "geometric mean"),
+        (" ** 0.5", "", "square root"),
+        (" ** 0.5", " / 2", "not its half"),
+        ("first * swapped", "first / swapped", "the arrays' ratio"),
+        ("(first * swapped) ** 0.5", "first / swapped", "Dividing cancels the code"),
+        ("(first * swapped) ** 0.5", "first", "One measurement alone"),
+        ("(first * swapped) ** 0.5", "min(first, swapped)", "flatter"),
+        ("** 0.5", "** 0.5 - 1", "1 for no change"),
+        ("** 0.5", "** -0.5", "new over old"),
+        ("(first * swapped) ** 0.5", "first - swapped", "code × arrays"),
+    ],
     "coalescing": [
         ("thread // columns, thread % columns", "thread % columns, thread // columns", "not have"),
         ("thread // columns", "thread / columns", "whole numbers"),

@@ -209,3 +209,18 @@ def test_stage_times_and_limits_take_a_profile_of_trackml_events():
     limits = lessons.kernel_limits(fewer)
     assert list(limits["kernel"]) == kernels
     assert lessons.stage_times(fewer).sum() == pytest.approx(limits["time_ns"].sum())
+
+
+def test_experiments_are_measured_live_and_fall_back_to_their_recordings(shown, asked, monkeypatch):
+    def failing():
+        raise RuntimeError("out of memory")
+
+    measured = {"mine": wd.example("clocks/sort")}
+    monkeypatch.setattr(module, "_EXPERIMENTS", {"clocks": lambda: measured, "placement": failing})
+    lesson = lessons.start()
+    assert lesson.experiments("clocks") is measured
+    assert shown[-1].startswith("**Live**")
+    assert set(lesson.experiments("placement")) == {"separate", "swapped", "shared", "moved"}
+    assert shown[-1].startswith("**Recorded**")
+    with pytest.raises(wd.WarpdeltaError, match="choose from clocks"):
+        lesson.experiments("timers")

@@ -13,7 +13,7 @@ import pandas as pd
 import warpdelta as wd
 from warpdelta.seeding.driver import build
 from warpdelta.seeding.driver.variants import LADDER
-from warpdelta.seeding.examples import timers
+from warpdelta.seeding.examples import clocks, placement, timers
 from warpdelta.seeding.examples.ladder import measure_pileup
 from warpdelta.seeding.examples.measuring import LIVE_ROUNDS, measure_variants
 from warpdelta.seeding.examples.throughput import COPIES_ONLY, measure_throughput
@@ -26,6 +26,7 @@ _Data = TypeVar("_Data")
 # A live run stops at 500 collisions: beyond that, one call of the baseline can take seconds.
 _LIVE_PILEUPS = (10, 50, 200, 500)
 _LIVE_PASSES = 3
+_EXPERIMENTS = {"clocks": clocks.measure_clocks, "placement": placement.measure_placement}
 
 
 class Lesson:
@@ -164,6 +165,39 @@ class Lesson:
         meta = result.profiles[result.baseline].meta
         say(f"{self._origin(meta['device'], meta['recorded'])}.")
         return result
+
+    def experiments(self, group: str) -> dict[str, wd.Comparison]:
+        """Run a group of small experiments, or else open the examples `GROUP/NAME`.
+
+        Args:
+            group: "clocks", for changes on which GPU time and elapsed time disagree, or
+                "placement", for one kernel against itself on two arrays.
+
+        Returns:
+            The comparisons by name. A sentence is displayed that says where they come from.
+
+        Raises:
+            WarpdeltaError: There is no such group.
+
+        Example:
+            >>> lesson = lessons.start()
+            <IPython.core.display.HTML object>
+            >>> sorted(lesson.experiments("clocks"))
+            <IPython.core.display.Markdown object>
+            ['graph', 'hidden', 'sort']
+        """
+        if group not in _EXPERIMENTS:
+            raise wd.WarpdeltaError(f"No group {group!r}: choose from {', '.join(_EXPERIMENTS)}.")
+
+        def recorded() -> dict[str, wd.Comparison]:
+            folders = sorted((wd.data_folder() / group).iterdir())
+            return {folder.name: self._example(f"{group}/{folder.name}") for folder in folders}
+
+        results = self.run(_EXPERIMENTS[group], recorded)
+        first = next(iter(results.values()))
+        meta = first.profiles[first.baseline].meta
+        say(f"{self._origin(meta['device'], meta['recorded'])}.")
+        return results
 
     def recording(self, example: str) -> wd.Comparison:
         """Open a shipped example even in a live lesson, for what takes too long to measure.
