@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from warpdelta.model.profile_data import Meta, ProfileData, complete_meta
-from warpdelta.model.schema import LABEL, PROFILE_TABLES
+from warpdelta.model.schema import LABEL, PROFILE_TABLES, TEXT, Columns
 from warpdelta.system.errors import InputError, naming_file
 from warpdelta.system.files import written_whole
 
@@ -153,14 +153,25 @@ def _read_tables(archive: zipfile.ZipFile, names: list[str]) -> dict[str, pd.Dat
     )
     if cells > MAX_CELLS or unpacked > MAX_UNPACKED_BYTES:
         raise _too_large()
-    types = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
-    tables = {}
-    for name, file in files.items():
-        stored = footers[name].schema.names
-        labels = [column for column in stored if PROFILE_TABLES[name].get(column) == LABEL]
-        arrow = pq.ParquetFile(pa.BufferReader(file), read_dictionary=labels).read()
-        tables[name] = arrow.to_pandas(types_mapper=types.get, ignore_metadata=True)
-    return tables
+    return {
+        name: _read_table(file, footers[name], PROFILE_TABLES[name]) for name, file in files.items()
+    }
+
+
+def _read_table(file: pa.Buffer, footer: pq.FileMetaData, columns: Columns) -> pd.DataFrame:
+    """Known columns come in their own types, which spares converting each a second time."""
+    labels = [name for name in footer.schema.names if columns.get(name) == LABEL]
+    arrow = pq.ParquetFile(pa.BufferReader(file), metadata=footer, read_dictionary=labels).read()
+    for place, field in enumerate(arrow.schema):
+        if field.type == pa.string() and columns.get(field.name) == TEXT:
+            arrow = arrow.set_column(place, field.name, arrow[place].cast(pa.large_string()))
+    types = {
+        pa.int64(): pd.Int64Dtype(),
+        pa.bool_(): pd.BooleanDtype(),
+        pa.large_string(): pd.StringDtype(),
+    }
+    table: pd.DataFrame = arrow.to_pandas(types_mapper=types.get, ignore_metadata=True)
+    return table
 
 
 def _too_large() -> InputError:

@@ -210,6 +210,11 @@ def conform(table: pd.DataFrame, columns: Columns) -> pd.DataFrame:
     if table.columns.empty:
         return _empty_table(tuple(columns.items())).copy(deep=False)  # it has no value to share
     table = table.reset_index(drop=True)
+    if table.columns[: len(columns)].tolist() == list(columns):  # as in a saved profile
+        for (name, dtype), own in zip(columns.items(), table.dtypes.tolist(), strict=False):
+            if dtype == LABEL or own != _pandas_dtype(dtype):
+                table[name] = converted(table[name], dtype)
+        return table
     known = {name: _column(table, name, dtype) for name, dtype in columns.items()}
     extra = {name: table[name] for name in table.columns if name not in columns}
     return pd.DataFrame(known | extra, copy=False)
@@ -238,6 +243,10 @@ def _no_values(dtype: Dtype) -> ArrayLike:
     return column.to_numpy() if dtype == REAL else column.array
 
 
+def _pandas_dtype(dtype: Dtype) -> object:
+    return pd.StringDtype() if dtype == TEXT else pd.api.types.pandas_dtype(dtype)
+
+
 def _column(table: pd.DataFrame, name: str, dtype: Dtype) -> pd.Series:
     if name in table:
         return converted(table[name], dtype)
@@ -254,7 +263,7 @@ def converted(column: pd.Series, dtype: Dtype) -> pd.Series:
     """The column in one of the schema's types. Floats are rounded where integers are wanted."""
     if dtype == LABEL:
         return _as_label(column)
-    if column.dtype == (pd.StringDtype() if dtype == TEXT else dtype):
+    if column.dtype == _pandas_dtype(dtype):
         return column
     if dtype == INT and column.dtype.kind == "f":
         column = column.round()

@@ -10,6 +10,7 @@ import pandas as pd
 from warpdelta.analysis.causes.kernel import KernelDiagnosis, diagnoses_of
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.model.schema import FLAG, INT, REAL, TEXT, Columns, conform
+from warpdelta.model.snapshot import remembered
 
 _CAUSES: Columns = {
     "kernel": TEXT,
@@ -76,6 +77,7 @@ def _causes(kernel: str, found: KernelDiagnosis, time_ns: float) -> Iterator[dic
         }
 
 
+@remembered
 def time_a_call(profile: ProfileData) -> dict[str, float]:
     """Each kernel's time in one call of a live measurement, or else in one run."""
     calls = max(1, len(profile.launches[["run", "round"]].drop_duplicates()))

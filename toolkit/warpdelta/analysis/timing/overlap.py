@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.model.snapshot import remembered
@@ -24,10 +25,11 @@ def kernels_at_once(profile: ProfileData) -> float:
     launches = launches.dropna(subset=["start_ns", "duration_ns"])
     starts = launches["start_ns"].to_numpy(np.int64)
     ends = starts + launches["duration_ns"].to_numpy(np.int64)
-    busy = 0
-    for rows in launches[keys].fillna(-1).groupby(keys).indices.values():
-        ordered = np.asarray(rows)[np.argsort(starts[rows], kind="stable")]
-        busy_until = np.maximum.accumulate(ends[ordered])
-        idle = np.maximum(starts[ordered[1:]] - busy_until[:-1], 0).sum()
-        busy += int(busy_until[-1] - starts[ordered[0]] - idle)
+    groups = launches[keys].fillna(-1).groupby(keys).ngroup().to_numpy()
+    order = np.lexsort((starts, groups))
+    starts, ends, groups = starts[order], ends[order], groups[order]
+    busy_until = pd.Series(ends).groupby(groups).cummax().to_numpy()
+    follows = np.flatnonzero(groups[1:] == groups[:-1])
+    shared = np.minimum(ends[follows + 1], busy_until[follows]) - starts[follows + 1]
+    busy = int((ends - starts).sum() - np.maximum(shared, 0).sum())
     return float((ends - starts).sum()) / busy if busy else math.nan
