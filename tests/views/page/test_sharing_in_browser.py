@@ -123,7 +123,13 @@ def test_a_narrow_table_keeps_its_names_and_figures_whole(name, request, page, o
     opened(request.getfixturevalue(name))
     for width in (810, 700, 390):
         page.set_viewport_size({"width": width, "height": 800})
-        for tab in ("summary", "source", "compiler", "method"):
+        for tab in (
+            "summary",
+            "source",
+            "compiler",
+            "method",
+            *["rates"] * (name == "seeding_report"),
+        ):
             show(page, tab)
             assert not page.evaluate(SQUEEZED), (width, tab)
 

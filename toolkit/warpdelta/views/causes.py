@@ -85,7 +85,7 @@ def cause_rows(sides: Mapping[Variant, KernelDiagnosis]) -> list[CauseRow]:
 
 def limit_words(limit: Mapping[Any, Any]) -> str:
     """From a row of `limits`, such as "is bound by DRAM (72% of peak)"."""
-    busy = f"{limit['utilisation']:.0%} of peak"
+    busy = f"{max(limit['utilisation'], 0.01):.0%} of peak"
     if limit["bound_by"] not in UNITS:
         return f"waits on latency: no unit is over {busy}"
     state = "at the limit of" if limit["at_limit"] else "bound by"

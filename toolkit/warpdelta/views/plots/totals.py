@@ -149,6 +149,7 @@ def kernel_totals_plot(ranked: pd.DataFrame, names: KernelNames, colour: str) ->
         "yaxis": row_axis([names[kernel] for kernel in shown["kernel"]]),
         "annotations": row_notes([format_share(total / whole) for total in totals]),
         "margin": margin(right=60),
+        "showlegend": False,
         "height": 80 + 25 * len(shown),
     }
     caption = "Each kernel's launches added up, with its share of all kernel time."

@@ -2,7 +2,7 @@
 
 const DOUBLE_CLICK_MS = 400;
 const AFTER_FIRST_FRAME_MS = 50;
-const NARROW_PLOT = 600; // below this, a plot takes its narrow layout, if Python gave it one
+const NARROW_PLOT = 700; // below this, a plot takes its narrow layout, if Python gave it one
 const LEAST_FOR_LONG_NAMES = 520;
 
 function plotter(Plotly, config, kernelClicked) {
