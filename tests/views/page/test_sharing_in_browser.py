@@ -121,15 +121,10 @@ def test_no_width_scrolls_the_page_sideways(report, request, page, opened):
 @pytest.mark.parametrize("name", ["ladder_report", "seeding_report", "faulty"])
 def test_a_narrow_table_keeps_its_names_and_figures_whole(name, request, page, opened):
     opened(request.getfixturevalue(name))
+    rates = ["rates"] * (name == "seeding_report")
     for width in (810, 700, 390):
         page.set_viewport_size({"width": width, "height": 800})
-        for tab in (
-            "summary",
-            "source",
-            "compiler",
-            "method",
-            *["rates"] * (name == "seeding_report"),
-        ):
+        for tab in ("summary", "source", "compiler", "method", *rates):
             show(page, tab)
             assert not page.evaluate(SQUEEZED), (width, tab)
 
