@@ -165,6 +165,7 @@ def test_the_doctor_says_what_works_and_what_is_missing(warpdelta, program):
     assert "yes  Compile kernels" in done.out
     if device.driver_version():
         assert "yes  Time Python code" in done.out
+        assert "yes  Find its stalls" in done.out
         assert "yes  Record stalls" in done.out
     else:
-        assert done.out.count("No NVIDIA GPU") == 3
+        assert done.out.count("No NVIDIA GPU") == 4

@@ -253,7 +253,8 @@ def test_a_rule_fires_on_its_case_and_not_beside_it(kind, before, firing, text, 
 def test_every_rule_has_a_case():
     # These take real counters, and have their cases in tests/analysis/causes.
     of_causes = {"cause_added", "cause_removed", "next_fix", "at_limit"}
-    assert set(RULES) - of_causes == {case[0] for case in CASES}
+    of_two_clocks = {"hidden_gain"}  # in tests/analysis/timing/test_elapsed.py
+    assert set(RULES) - of_causes - of_two_clocks == {case[0] for case in CASES}
 
 
 def test_doubts_about_the_result_come_before_explanations():

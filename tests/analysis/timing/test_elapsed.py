@@ -84,6 +84,20 @@ def test_of_many_candidates_the_one_that_moved_work_to_the_host_is_not_the_best(
     assert "Elapsed speed-up" in text
 
 
+@pytest.mark.parametrize(
+    ("change", "is_hidden"),
+    [
+        ({"kernel": 50, "host": 220}, True),
+        ({"kernel": 50}, False),
+        ({"kernel": 99, "host": 24}, False),  # too small a gain for the stopwatch to see
+    ],
+)
+def test_a_gain_that_the_host_hides_is_no_plain_faster(change, is_hidden):
+    result = wd.compare(trace("old"), trace("new", **change))
+    assert ("hidden_gain" in set(result.findings["kind"])) == is_hidden
+    assert ("no faster in elapsed time" in repr(result)) == is_hidden
+
+
 def test_the_gate_judges_elapsed_time():
     old, new = trace("old"), trace("newer", host=1000, kernel=30)
     (failure,) = slowdown_gate(wd.compare(old, new), 0.05).failures

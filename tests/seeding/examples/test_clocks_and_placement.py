@@ -100,6 +100,7 @@ def test_the_recorded_clocks_disagree_as_the_lesson_says():
     }
     assert ratios["sort"][0] < 0.5 < 2 < ratios["sort"][1]
     assert ratios["graph"][1] < 0.5 < 0.9 < ratios["graph"][0]
+    assert "hidden_gain" in set(results["hidden"].findings["kind"])
     assert ratios["hidden"][0] < 0.5 < 0.9 < ratios["hidden"][1]
     assert results["sort"].headline["verdict"].item() == "slower"
 

@@ -116,7 +116,7 @@ class Variants:
         by_operator = self._by_operator[old], self._by_operator[new]
         operators = compare_operators(*by_operator, self.pairing(old, new))
         evidence = self._evidence(old, new, details, MOST_KERNELS if diagnosed else 0)
-        judged = _judged(evidence, RULES.values(), self._elapsed(old, new))
+        judged = _judged(evidence, RULES.values())
         return (
             judged.tables()
             | details
@@ -132,7 +132,7 @@ class Variants:
     def judge(self, old: int, new: int) -> Judged:
         """The verdicts that `compare` gives, far sooner: only a headline's findings are sought."""
         rules = [rule for rule in RULES.values() if rule.brief]
-        return _judged(self._evidence(old, new, _NO_DETAILS, 0), rules, self._elapsed(old, new))
+        return _judged(self._evidence(old, new, _NO_DETAILS, 0), rules)
 
     def verdict(self, old: int, new: int) -> Verdict:
         """The headline's, on time alone."""
@@ -171,6 +171,7 @@ class Variants:
             self._names,
             timing={row["kernel"]: row for row in timing},
             total=compare_total(pairing, timing),
+            elapsed=self._elapsed(old, new),
             output=compare_outputs(before, after),
             lengths=pairing.lengths,
             most_diagnosed=most_diagnosed,
@@ -178,7 +179,8 @@ class Variants:
         )
 
 
-def _judged(evidence: Evidence, rules: Iterable[Rule], elapsed: Elapsed | None) -> Judged:
+def _judged(evidence: Evidence, rules: Iterable[Rule]) -> Judged:
+    elapsed = evidence.elapsed
     findings, total = find_all(evidence, rules), SimpleNamespace(**evidence.total)
     return Judged(
         timing=list(evidence.timing.values()),

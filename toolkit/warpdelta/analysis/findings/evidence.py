@@ -14,6 +14,7 @@ from warpdelta.analysis.causes.kernel import LEAST_GAIN, Diagnoses, diagnoses_of
 from warpdelta.analysis.columns import Row
 from warpdelta.analysis.kernels.resources import paired_resources
 from warpdelta.analysis.outputs.verdict import OutputVerdict
+from warpdelta.analysis.timing.elapsed import Elapsed
 from warpdelta.analysis.timing.lengths import Lengths
 from warpdelta.analysis.timing.verdicts import Verdict
 from warpdelta.model.profile_data import ProfileData
@@ -42,6 +43,7 @@ class Evidence:
     names: dict[str, str]  # each kernel's short name
     timing: dict[str, Row]  # each kernel's row
     total: Row
+    elapsed: Elapsed | None
     ranges: pd.DataFrame
     stalls: pd.DataFrame
     lines: pd.DataFrame

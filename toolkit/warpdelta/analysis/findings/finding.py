@@ -17,6 +17,7 @@ class Kind(StrEnum):
     INCOMPLETE = auto()
     WORK_DIFFERS = auto()
     DEBUG_BUILD = auto()
+    HIDDEN_GAIN = auto()
     PLACEMENT = auto()
     OUTPUT_ALL_NAN = auto()
     OUTPUT_WITHIN_TOLERANCE = auto()
