@@ -10,8 +10,11 @@ struct Dim {
 };
 static Dim threadIdx, blockIdx, blockDim, gridDim;
 
-static int atomicAdd(int* place, int value) { return std::exchange(*place, *place + value); }
-static int atomicExch(int* place, int value) { return std::exchange(*place, value); }
+inline int atomicAdd(int* place, int value) { return std::exchange(*place, *place + value); }
+template <class T>
+T atomicMax(T* place, T value) {
+  return std::exchange(*place, value > *place ? value : *place);
+}
 
 struct HostLaunch {
   unsigned blocks;

@@ -79,12 +79,16 @@ class HostCupy:
         self.log = []
         self.backwards = False
         self.captured = None
+        self.attributes = {"MultiProcessorCount": 10, "MaxThreadsPerMultiProcessor": 1536}
+        self.grids = {}
         self.cuda = SimpleNamespace(
             nvtx=SimpleNamespace(
                 RangePush=lambda name: self.log.append(("push", name)),
                 RangePop=lambda: self.log.append(("pop", None)),
             ),
             runtime=SimpleNamespace(getDeviceCount=lambda: 1),
+            Device=lambda: SimpleNamespace(attributes=self.attributes),
+            driver=SimpleNamespace(occupancyMaxActiveBlocksPerMultiprocessor=lambda *_: 3),
             Stream=lambda non_blocking: HostStream(self),
         )
 
@@ -135,10 +139,12 @@ class HostCupy:
 
         def run(grid, block, values):
             count = len(values)
+            self.grids[name] = grid
             pointers = (ctypes.c_void_p * count)(*(value.ctypes.data for value in values))
             sizes = (ctypes.c_size_t * count)(*(value.nbytes for value in values))
             self.log.append(("kernel", name))
             request = HostLaunch(*grid, block, self.backwards, count, pointers, sizes)
             assert function(ctypes.byref(request)), f"the arguments do not fit {name}"
 
+        launch.kernel = SimpleNamespace(ptr=0)
         return launch

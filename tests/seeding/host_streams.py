@@ -84,10 +84,6 @@ class DeferringCupy(HostCupy):
             memsetAsync=self._memset,
         )
 
-    def RawModule(self, *, code, options):
-        # The host's compiler refuses a function that nothing uses.
-        return super().RawModule(code=f"{code}auto* unused = atomicExch;\n", options=options)
-
     def submit(self, work):
         if self.captured is None and self.current:
             self.current[-1].queue.append(work)

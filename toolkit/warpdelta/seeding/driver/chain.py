@@ -19,6 +19,7 @@ class DeviceEvent:
     """An event's hits on the GPU. The chain of any variant can run on them."""
 
     _hits: buffers.Table
+    _hit_count: int
     _detector: str
 
 
@@ -73,7 +74,9 @@ class DeviceSeeds:
 
 
 class Chain:
-    """One variant of the seeding kernels, compiled for the current GPU.
+    """One variant of the seeding kernels, for the current GPU.
+
+    They are compiled for each detector when its first event runs.
 
     Args:
         variant: A name from `seeding.LADDER`. The default is the fastest.
@@ -93,7 +96,7 @@ class Chain:
         self.variant = variant
         defines(variant)  # check the name first, so that a typo is reported even without a GPU
         self._cupy = import_cupy()
-        self._programs: dict[str, Program] = {Detector.BUILT_IN: Program(self._cupy, variant)}
+        self._programs: dict[str, Program] = {}
 
     def upload(self, event: Event) -> DeviceEvent:
         """Copy an event's hits to the GPU once, so that a timed `run` does not include the copy.
@@ -112,7 +115,7 @@ class Chain:
             >>> on_gpu = chain.upload(seeding.make_event(0))  # doctest: +SKIP
             >>> profile = wd.record(lambda: chain.run(on_gpu), repeat=20)  # doctest: +SKIP
         """
-        return DeviceEvent(buffers.upload_hits(self._cupy, event), event.detector)
+        return DeviceEvent(buffers.upload_hits(self._cupy, event), len(event.x), event.detector)
 
     def run(self, event: Event | DeviceEvent) -> DeviceSeeds:
         """Run every stage on the current CUDA stream, and wait until the GPU is done.
@@ -134,6 +137,7 @@ class Chain:
         """
         on_device = event if isinstance(event, DeviceEvent) else self.upload(event)
         program = self._program(on_device._detector)
+        program.expect(on_device._hit_count)
         with nvtx_range(self._cupy, "event"):
             while True:
                 block = program.allocate()

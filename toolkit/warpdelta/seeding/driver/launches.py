@@ -1,15 +1,22 @@
 """The kernels that each variant launches, in order, with their shapes and arguments."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import partial
 
 from warpdelta.seeding.detectors.geometry import Detector, Geometry
 from warpdelta.seeding.detectors.lookup import geometry_of
 from warpdelta.seeding.driver.variants import switched_on
 
-# The grid of a grid-stride loop: eight blocks of 256 threads for each of an H100's 132 SMs.
-_STRIDING_BLOCKS = 8 * 132
-_THREADS = 256
+_THREADS = 256  # MOST_THREADS of kernels/ladder/teamwork.cuh
+
+
+class Fill(StrEnum):
+    """The grid of a grid-stride loop, which `Program` works out for the GPU at hand."""
+
+    THREAD_SLOTS = "thread_slots"  # as many threads as the GPU can hold of any kernel
+    ONE_WAVE = "one_wave"  # as many as it can hold of this one, with its registers
+    BLOCK_EACH = "block_each"  # one block for each multiprocessor
 
 
 @dataclass(frozen=True)
@@ -18,7 +25,7 @@ class Launch:
 
     stage: str
     kernel: str
-    blocks: int
+    blocks: int | Fill
     block: tuple[int, int]
     arguments: tuple[str, ...]
 
@@ -42,12 +49,14 @@ def _covering(stage: str, kernel: str, rows: int, block: tuple[int, int], argume
     return _launch(stage, kernel, -(-rows // block[1]), block, arguments)
 
 
-def _launch(stage: str, kernel: str, blocks: int, block: tuple[int, int], arguments: str) -> Launch:
+def _launch(
+    stage: str, kernel: str, blocks: int | Fill, block: tuple[int, int], arguments: str
+) -> Launch:
     return Launch(stage, kernel, blocks, block, tuple(arguments.split()))
 
 
 def _striding(
-    stage: str, kernel: str, arguments: str, row: int = _THREADS, blocks: int = _STRIDING_BLOCKS
+    stage: str, kernel: str, arguments: str, row: int = _THREADS, blocks: Fill = Fill.THREAD_SLOTS
 ) -> Launch:
     return _launch(stage, kernel, blocks, (row, _THREADS // row), arguments)
 
@@ -56,6 +65,8 @@ def _mini_doublets(variant: str, geometry: Geometry, detector: str) -> list[Laun
     stage, create, hits = "mini_doublets", "create_mini_doublets", "modules module_count hits"
     if detector == Detector.TRACKML or not switched_on(variant, "SCREENED_HITS"):
         return [_covering(stage, create, len(geometry), (32, 16), f"{hits} mini_doublets")]
+    if switched_on(variant, "POOLED_HITS"):
+        return [_striding(stage, create, f"{hits} mini_doublets", blocks=Fill.ONE_WAVE)]
     listed = "mini_doublet_candidates"
     return [
         _covering(stage, f"list_{listed}", len(geometry), (32, 8), f"{hits} {listed}"),
@@ -101,15 +112,14 @@ def _flat_segments(variant: str, geometry: Geometry) -> list[Launch]:
     arguments = "modules link_start mini_doublets segments segment_groups"
     if not switched_on(variant, "COMPACTED_SEGMENTS"):
         return [_launch("segments", "create_segments", len(geometry), (64, 1), arguments)]
+    create = partial(_striding, "segments", "create_segments", blocks=Fill.ONE_WAVE)
+    if switched_on(variant, "POOLED_SEGMENTS"):
+        return [create("modules link_start link_count mini_doublets segments segment_groups")]
     listing = "modules link_start link_count mini_doublets segment_candidates"
     blocks = -(-8 * len(geometry.links[0]) // _THREADS)  # eight threads for each link
-    # The registers of create_segments allow six blocks on each of 132 SMs: exactly one wave.
-    resident = 6 * 132
     return [
         _launch("segments", "list_segment_candidates", blocks, (_THREADS, 1), listing),
-        _striding(
-            "segments", "create_segments", f"{arguments} segment_candidates", blocks=resident
-        ),
+        create(f"{arguments} segment_candidates"),
     ]
 
 
@@ -131,17 +141,24 @@ def _flat_stage(
     ]
     if not switched_on(variant, "COMPACTED"):
         return [*index, launch(f"create_{made}s", f"{listed} {outputs}", row)]
+    if switched_on(variant, "POOLED_PAIRS"):
+        row = _THREADS
+    created = f"{listed} {outputs}"
+    if made == "quintuplet" and switched_on(variant, "EARLY_CLAIMS"):
+        created = "mini_doublets segments triplets quintuplet_candidates quintuplets"
     return [
         *index,
         launch(f"list_{made}_candidates", listed, row),
-        launch(f"create_{made}s", f"{listed} {outputs}"),
+        launch(f"create_{made}s", created),
     ]
 
 
 def _duplicate_removal(variant: str, geometry: Geometry) -> list[Launch]:
-    stage = "duplicate_removal"
-    kernels = ("remove_duplicates_in_module", "remove_duplicates_across_modules")
+    stage, kernels = "duplicate_removal", ("claim_hits", "remove_duplicates")
+    if switched_on(variant, "EARLY_CLAIMS"):
+        return [_striding(stage, kernels[-1], "quintuplets", blocks=Fill.BLOCK_EACH)]
     if switched_on(variant, "PARALLEL_DUPLICATES"):
-        return [_striding(stage, kernel, "quintuplets stored_quintuplets") for kernel in kernels]
+        arguments = "quintuplets stored_quintuplets"
+        return [_striding(stage, name, arguments, blocks=Fill.BLOCK_EACH) for name in kernels]
     blocks = len(geometry.quintuplet_starts)
     return [_launch(stage, kernel, blocks, (128, 1), "modules quintuplets") for kernel in kernels]

@@ -46,13 +46,15 @@ _COLUMNS = {
     "triplets": _PAIR,
     "triplet_pieces": _SOURCED_PAIR,
     "quintuplet_candidates": _PAIR,
-    "quintuplets": {
-        "hits": 10, "score": 1, "eta": 1, "phi": 1,
-        "best_in_module": 1, "is_seed": 1, "next_in_cell": 1,
-    },
+    "quintuplets": {"hits": 10, "score": 1, "is_seed": 1},
     "stored_quintuplets": _PAIR,
 }  # fmt: skip
 _COMPUTED_ONCE = {"bend": 1, "stretch": 1, "position": 4, "derived": 4}
+# The structs of kernels/ladder/records.cuh: their words, and the first few of those by name.
+_RECORDS = {
+    "mini_doublets": (16, ("x", "y", "z", "r", "layer", "bend", "stretch", "phi", "lower_hit", "upper_hit")),
+    "segments": (8, ("inner", "outer")),
+}  # fmt: skip
 STAGES = ("mini_doublets", "segments", "triplets", "quintuplets")
 _GROUPED = {"segment_groups": "segments", "triplet_groups": "triplets"}
 
@@ -75,28 +77,47 @@ LIST_CAPACITIES: Capacities = {
     "stored_quintuplets": (20_000,),
 }
 
-_DUPLICATE_CELLS = 60 * 60  # ETA_CELLS x PHI_CELLS of kernels/duplicates.cuh
+_MADE_NEEDLESS = {
+    "POOLED_HITS": "mini_doublet_candidates",
+    "POOLED_SEGMENTS": "segment_candidates",
+}
+HIT_CAPACITY = 400_000
+_CLAIM_WORDS = 2
 _ALIGNMENT = 32  # words in a cache line
 # Below 2**31, so that a grid-stride loop's last step past the end of a list still fits an int.
 _LARGEST_INDEX = 2**31 - 2**20
 
 
 def _first_capacities(variant: str) -> Capacities:
-    if switched_on(variant, "FLAT_LISTS"):
-        return {**CAPACITIES, **LIST_CAPACITIES}
-    return CAPACITIES
+    if not switched_on(variant, "FLAT_LISTS"):
+        return CAPACITIES
+    capacities = {**CAPACITIES, **LIST_CAPACITIES}
+    if switched_on(variant, "EARLY_CLAIMS"):
+        capacities["quintuplets"] = capacities.pop("stored_quintuplets")
+    for define, unused in _MADE_NEEDLESS.items():
+        if switched_on(variant, define):
+            del capacities[unused]
+    return capacities
 
 
 class Layout:
     """Each array's place in the block. Counters come first, so that one memset zeroes them all."""
 
     def __init__(
-        self, cupy: Any, geometry: Geometry, variant: str, capacities: Capacities | None = None
+        self,
+        cupy: Any,
+        geometry: Geometry,
+        variant: str,
+        capacities: Capacities | None = None,
+        hit_capacity: int = 0,
     ) -> None:
         self._cupy, self._geometry, self._variant = cupy, geometry, variant
         self.capacities = capacities = capacities or _first_capacities(variant)
+        self.hit_capacity = hit_capacity or HIT_CAPACITY
         self._columns = dict(_COLUMNS)
-        if switched_on(variant, "COMPUTED_ONCE"):
+        if switched_on(variant, "RECORDS"):
+            self._columns |= {name: {"records": words} for name, (words, _) in _RECORDS.items()}
+        elif switched_on(variant, "COMPUTED_ONCE"):
             self._columns["mini_doublets"] = _COLUMNS["mini_doublets"] | _COMPUTED_ONCE
         # Buffers are in the order in which the kernels fill them: `first_overflow` relies on it.
         self._first_slot = {
@@ -111,10 +132,10 @@ class Layout:
         self.overflow = self._reserve(len(self._first_slot))
         self._places: dict[str, dict[str, slice]] = {}
         self._reserve_counters()
-        cells = self._reserve(_DUPLICATE_CELLS)
+        claims = self._reserve(_CLAIM_WORDS * self.hit_capacity)
         self.zeroed_bytes = 4 * self.words
         self._reserve_columns()
-        self._places["quintuplets"]["first_in_cell"] = cells
+        self._places["quintuplets"]["best_claim"] = claims
 
     def _first_slots(self, name: str) -> Indices:
         sizes = np.array(self.capacities[name])
@@ -193,11 +214,20 @@ class Layout:
         )
         if capacities == self.capacities[name]:  # the kernel's 32-bit counter wrapped around
             raise _too_many(name)
-        return Layout(
-            self._cupy, self._geometry, self._variant, {**self.capacities, name: capacities}
-        )
+        grown = {**self.capacities, name: capacities}
+        return Layout(self._cupy, self._geometry, self._variant, grown, self.hit_capacity)
+
+    def for_hits(self, hit_capacity: int) -> "Layout":
+        return Layout(self._cupy, self._geometry, self._variant, self.capacities, hit_capacity)
+
+    def module_count(self, name: str) -> int:
+        """The modules under which a buffer files its objects. A list has one."""
+        return len(self._first_slot[name]) - 1
 
     def read(self, block: DeviceArray, name: str, column: str) -> NDArray[np.int32]:
+        if column not in self._places[name]:
+            words, fields = _RECORDS[name]
+            return self.read(block, name, "records")[fields.index(column) :: words]
         values: NDArray[np.int32] = block[self._places[name][column]].get()
         return values
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from warpdelta.seeding.detectors.geometry import Detector
 from warpdelta.seeding.detectors.lookup import geometry_of
 from warpdelta.seeding.driver import build
 from warpdelta.seeding.driver.buffers import DeviceArray, Table, upload, upload_modules
-from warpdelta.seeding.driver.launches import launches
+from warpdelta.seeding.driver.launches import Fill, Launch, launches
 from warpdelta.seeding.driver.layout import Layout
 from warpdelta.seeding.driver.optional_code import optional_arguments
 from warpdelta.seeding.driver.variants import switched_on
@@ -25,10 +24,11 @@ class Program:
         self._cupy = cupy
         self.geometry = geometry_of(detector)
         module = cupy.RawModule(code=build.entry_source(), options=build.options(variant, detector))
-        self._stages = {
-            stage: [(module.get_function(launch.kernel), launch) for launch in in_stage]
-            for stage, in_stage in groupby(launches(variant, detector), lambda launch: launch.stage)
-        }
+        self._stages: dict[str, list[tuple[Any, int, Launch]]] = {}
+        for launch in launches(variant, detector):
+            kernel = module.get_function(launch.kernel)
+            in_stage = self._stages.setdefault(launch.stage, [])
+            in_stage.append((kernel, _blocks(cupy, kernel, launch), launch))
         self.modules = upload_modules(cupy, self.geometry)
         self._link_start = upload(cupy, self.geometry.links[0], np.int32)
         self.layout = Layout(cupy, self.geometry, variant)
@@ -48,6 +48,12 @@ class Program:
                 f"the GPU has no room for this event's {4 * self.layout.words / 1e9:.1f} GB of "
                 "buffers: lower its pileup, or keep fewer results on the GPU"
             ) from error
+
+    def expect(self, hit_count: int) -> None:
+        """Make room for the claims on this many hits. Older blocks may then be too small."""
+        if hit_count > self.layout.hit_capacity:
+            self.layout = self.layout.for_hits(hit_count + hit_count // 8)
+            self._graphs.clear()
 
     def grow(self, block: DeviceArray, full: str) -> None:
         """Enlarge the buffer that overflowed in this block. Older blocks are then too small."""
@@ -95,11 +101,26 @@ class Program:
         block.data.memset_async(0, self.layout.zeroed_bytes)
         for stage, kernels in self._stages.items():
             with nvtx_range(self._cupy, None if self._as_graph else stage):
-                for kernel, launch in kernels:
+                for kernel, blocks, launch in kernels:
                     values = tuple(arguments[name] for name in launch.arguments)
                     if (last := self._optional.get(launch.kernel)) is not None:
                         values += (last.struct if isinstance(last, Table) else last,)
-                    kernel((launch.blocks,), launch.block, values)
+                    kernel((blocks,), launch.block, values)
+
+
+def _blocks(cupy: Any, kernel: Any, launch: Launch) -> int:
+    if not isinstance(launch.blocks, Fill):
+        return launch.blocks
+    device = cupy.cuda.Device().attributes
+    match launch.blocks:
+        case Fill.THREAD_SLOTS:
+            each = device["MaxThreadsPerMultiProcessor"] // launch.threads
+        case Fill.ONE_WAVE:
+            resident = cupy.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor
+            each = resident(kernel.kernel.ptr, launch.threads, 0)
+        case Fill.BLOCK_EACH:
+            each = 1
+    return int(each * device["MultiProcessorCount"])
 
 
 @contextmanager

@@ -27,6 +27,11 @@ _STEPS = {
     "paired_links": "PAIRED_LINKS",
     "computed_once": "COMPUTED_ONCE",
     "packed_anchors": "PACKED_ANCHORS",
+    "records": "RECORDS",
+    "pooled_hits": "POOLED_HITS",
+    "pooled_segments": "POOLED_SEGMENTS",
+    "pooled_pairs": "POOLED_PAIRS",
+    "early_claims": "EARLY_CLAIMS",
     "tuned": "CUDA_GRAPH",
 }
 # Steps whose define is left out of all later steps.

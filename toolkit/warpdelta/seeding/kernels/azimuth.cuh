@@ -1,4 +1,4 @@
-// Where an azimuth comes from: the only difference between the variants.
+// Where an azimuth comes from: the only difference between the first three variants.
 //   AZIMUTH_CACHE=0  recomputed     atan2 at every use
 //   AZIMUTH_CACHE=1  cached_anchor  each mini-doublet stores the azimuth of its anchor
 //   AZIMUTH_CACHE=2  cached_edges   and those of its two strip edges
@@ -25,6 +25,7 @@ INLINE float edge_phi(const MiniDoublets& mds, const Anchor& md, Edge edge) {
 #endif
 }
 
+#ifndef RECORDS
 // A variant fills only the caches that it reads.
 INLINE void cache_anchor_phi(const MiniDoublets& mds, int slot, Vec2 anchor) {
 #if AZIMUTH_CACHE >= 1
@@ -37,3 +38,4 @@ INLINE void cache_edge_phi(const MiniDoublets& mds, int slot, Edge edge, Vec2 po
   mds.edge_phi[edge][slot] = phi(position);
 #endif
 }
+#endif

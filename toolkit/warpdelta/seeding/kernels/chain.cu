@@ -142,31 +142,23 @@ extern "C" __global__ void create_quintuplets(Modules modules, MiniDoublets mds,
 #ifdef PARALLEL_DUPLICATES
 #include "ladder/parallel_duplicates.cuh"
 #else
-// Block: module. x: its quintuplets. The survivors enter the grid that the second pass searches.
-extern "C" __global__ void remove_duplicates_in_module(Modules modules, Quintuplets quintuplets) {
+// Block: module. x: its quintuplets.
+extern "C" __global__ void claim_hits(Modules modules, Quintuplets quintuplets) {
   const int m = modules.quintuplet_starts[blockIdx.x];
   const int first = quintuplets.slots.first[m];
   const int end = first + quintuplets.slots.count[m];
-
   for (int slot = first + threadIdx.x; slot < end; slot += blockDim.x) {
-    const bool survives = !is_beaten_in_module(quintuplets, slot, first, end);
-    quintuplets.best_in_module[slot] = survives;
-    if (!survives) continue;
-    int* head = &quintuplets.first_in_cell[cell_of(quintuplets, slot)];
-    quintuplets.next_in_cell[slot] = atomicExch(head, slot + 1);
+    claim_hits_of(quintuplets, slot);
   }
 }
 
 // Block: module. x: its quintuplets.
-extern "C" __global__ void remove_duplicates_across_modules(Modules modules,
-                                                            Quintuplets quintuplets) {
+extern "C" __global__ void remove_duplicates(Modules modules, Quintuplets quintuplets) {
   const int m = modules.quintuplet_starts[blockIdx.x];
   const int first = quintuplets.slots.first[m];
   const int end = first + quintuplets.slots.count[m];
-
   for (int slot = first + threadIdx.x; slot < end; slot += blockDim.x) {
-    quintuplets.is_seed[slot] =
-        quintuplets.best_in_module[slot] && !is_beaten_across_modules(quintuplets, slot);
+    mark_if_seed(quintuplets, slot);
   }
 }
 #endif

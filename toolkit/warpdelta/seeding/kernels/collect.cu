@@ -16,32 +16,44 @@ struct Report {
   int chain_full;  // a buffer of the chain overflowed, so nothing was collected
 };
 
-// y: module. x: its quintuplets. The ticket tells this launch's rows from all others.
-extern "C" __global__ void collect_seeds(Modules modules, int start_count, Quintuplets quintuplets,
-                                         const int* overflow, int flag_count, Report* report,
-                                         Output output, int capacity, int ticket) {
-  const int start = blockIdx.x * blockDim.y + threadIdx.y;
-  if (start >= start_count) return;
-  int chain_full = 0;
-  for (int flag = 0; flag < flag_count; ++flag) chain_full |= overflow[flag];
-  if (chain_full) {
-    if (start == 0 && threadIdx.x == 0) report->chain_full = 1;
+// Whether the chain overflowed. If so, the first thread reports it.
+INLINE bool is_chain_full(const int* overflow, int flag_count, Report* report) {
+  int full = 0;
+  for (int flag = 0; flag < flag_count; ++flag) full |= overflow[flag];
+  if (full && blockIdx.x + threadIdx.x + threadIdx.y == 0) report->chain_full = 1;
+  return full;
+}
+
+// The ticket tells this launch's rows from all others.
+INLINE void collect(const Quintuplets& quintuplets, int slot, Report* report, Output output,
+                    int capacity, int ticket) {
+  if (!quintuplets.is_seed[slot]) return;
+  int hits[SEED_HITS];
+  for (int i = 0; i < SEED_HITS; ++i) hits[i] = quintuplets.hits[SEED_HITS * slot + i];
+  atomicAdd(&report->seeds, 1);
+  const int place = atomicAdd(output.wanted, 1);
+  if (place >= capacity) {
+    atomicAdd(&report->dropped, 1);
     return;
   }
+  int* row = output.rows + (1LL + SEED_HITS) * place;
+  row[0] = ticket;
+  for (int i = 0; i < SEED_HITS; ++i) row[1 + i] = hits[i];
+}
 
-  const int m = modules.quintuplet_starts[start];
+// y: module. x: its quintuplets. A list is a single module, which all rows then share.
+extern "C" __global__ void collect_seeds(Quintuplets quintuplets, int module_count,
+                                         const int* overflow, int flag_count, Report* report,
+                                         Output output, int capacity, int ticket) {
+  if (is_chain_full(overflow, flag_count, report)) return;
+  const int row = blockIdx.x * blockDim.y + threadIdx.y;
+  const int rows_each = gridDim.x * blockDim.y / module_count;
+  const int m = row / rows_each;
+  if (m >= module_count) return;
   const int first = quintuplets.slots.first[m];
   const int end = first + quintuplets.slots.wanted[m];  // all of them found room
-  for (int slot = first + threadIdx.x; slot < end; slot += blockDim.x) {
-    if (!quintuplets.is_seed[slot]) continue;
-    atomicAdd(&report->seeds, 1);
-    const int place = atomicAdd(output.wanted, 1);
-    if (place >= capacity) {
-      atomicAdd(&report->dropped, 1);
-      continue;
-    }
-    int* row = output.rows + (1LL + SEED_HITS) * place;
-    row[0] = ticket;
-    for (int i = 0; i < SEED_HITS; ++i) row[1 + i] = quintuplets.hits[SEED_HITS * slot + i];
+  const int own = row % rows_each * blockDim.x + threadIdx.x;
+  for (int slot = first + own; slot < end; slot += rows_each * blockDim.x) {
+    collect(quintuplets, slot, report, output, capacity, ticket);
   }
 }

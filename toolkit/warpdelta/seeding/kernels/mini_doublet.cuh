@@ -74,6 +74,20 @@ INLINE bool passes_mini_doublet(const Module& module, const Hit& lower, const Hi
   return passes_disk_doublet(module, lower, upper, direction);
 }
 
+#ifdef RECORDS
+INLINE void store_mini_doublet(const MiniDoublets& mds, int slot, const Module& module,
+                               const Hit& lower, const Hit& upper, Direction direction) {
+  MiniDoubletRecord record = {{lower.xy.x, lower.xy.y, lower.z, lower.r},
+                              {module.layer, bend_angle(lower.r), stretch(lower.r), phi(lower.xy)},
+                              lower.index, upper.index, direction.alpha, direction.spread};
+  if (has_edges(module.layer)) {
+    record.half_strip = (0.5f * STRIP_LENGTH) * module.outward;
+    record.edge_phi[OUTER_EDGE] = phi(lower.xy + record.half_strip);
+    record.edge_phi[INNER_EDGE] = phi(lower.xy - record.half_strip);
+  }
+  mds.records[slot] = record;
+}
+#else
 INLINE void store_edge(const MiniDoublets& mds, int slot, Edge edge, Vec2 position) {
   mds.edge_x[edge][slot] = position.x;
   mds.edge_y[edge][slot] = position.y;
@@ -101,3 +115,4 @@ INLINE void store_mini_doublet(const MiniDoublets& mds, int slot, const Module& 
     store_edge(mds, slot, INNER_EDGE, lower.xy - half_strip);
   }
 }
+#endif

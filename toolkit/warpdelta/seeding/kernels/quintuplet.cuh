@@ -94,10 +94,15 @@ INLINE float circle_miss(Vec2 before, Vec2 middle, Vec2 after, float kappa) {
   return 0.5f * excess * length(middle - before) * length(after - middle);
 }
 
+// The variance of a miss, from the resolution and from scattering.
+INLINE float circle_variance(float kappa) {
+  return square(0.005f) + square(0.03f * kappa / (2.0f * BEND));
+}
+
 // The chi-square of b and d against the circle through a, c and e.
 INLINE float circle_chi2(const Candidate& t) {
   const float kappa = curvature(t.a.xy, t.c.xy, t.e.xy);
-  const float variance = square(0.005f) + square(0.03f * kappa / (2.0f * BEND)) +
+  const float variance = circle_variance(kappa) +
                          disk_variance(t.a, kappa) + disk_variance(t.b, kappa) +
                          disk_variance(t.c, kappa) + disk_variance(t.d, kappa) +
                          disk_variance(t.e, kappa);
@@ -128,18 +133,31 @@ INLINE void store_hits(const MiniDoublets& mds, const Anchor& md, int* hits) {
   hits[1] = mds.upper_hit[md.slot];
 }
 
-INLINE void store_quintuplet(const MiniDoublets& mds, const Quintuplets& quintuplets, int slot,
-                             const Candidate& t, float score) {
-  int* hits = quintuplets.hits + 10 * slot;
+// What duplicate removal ranks by. A track comes from the beam line, which a fake seldom does. The
+// miss counts half, as it is extrapolated.
+INLINE float score_of(const Candidate& t, float chi2) {
+  const float kappa = curvature(t.a.xy, t.c.xy, t.e.xy);
+  const float miss = circle_miss({0.0f, 0.0f}, t.a.xy, t.c.xy, kappa);
+  return chi2 + square(0.5f * miss) / circle_variance(kappa);
+}
+
+INLINE void store_hits(const MiniDoublets& mds, const Candidate& t, int* hits) {
   store_hits(mds, t.a, hits);
   store_hits(mds, t.b, hits + 2);
   store_hits(mds, t.c, hits + 4);
   store_hits(mds, t.d, hits + 6);
   store_hits(mds, t.e, hits + 8);
+}
 
-  // Two quintuplets of one track may start a layer apart. Both then take the same anchor.
-  const Anchor place = t.a.layer == 2 ? t.a : t.b;
-  quintuplets.eta[slot] = asinhf(place.z / place.r);
-  quintuplets.phi[slot] = anchor_phi(mds, place);
-  quintuplets.score[slot] = score;
+INLINE void store_quintuplet(const MiniDoublets& mds, const Quintuplets& quintuplets, int slot,
+                             const Candidate& t, float chi2) {
+#ifdef RECORDS
+  // A load cannot pass a store that might change it, so all the loads come first.
+  int hits[10];
+  store_hits(mds, t, hits);
+  for (int i = 0; i < 10; ++i) quintuplets.hits[10 * slot + i] = hits[i];
+#else
+  store_hits(mds, t, quintuplets.hits + 10 * slot);
+#endif
+  quintuplets.score[slot] = score_of(t, chi2);
 }

@@ -8,9 +8,13 @@ struct SegmentAngles {
   float chi;    // the segment's direction, against the radial one
 };
 
+INLINE float barrel_cells(const Anchor& inner) {
+  return inner.layer <= 2 ? 2.0f * PIXEL_LENGTH : 2.0f * STRIP_LENGTH;
+}
+
 INLINE bool passes_barrel_segment(const MiniDoublets& mds, const Anchor& inner,
                                   const Anchor& outer, float scattering, SegmentAngles& angles) {
-  const float cells = inner.layer <= 2 ? 2.0f * PIXEL_LENGTH : 2.0f * STRIP_LENGTH;
+  const float cells = barrel_cells(inner);
   if (!passes_z_window(inner, outer, barrel_stretch(inner, outer), cells)) return false;
 
   const float slack = sqrtf(square(scattering) + square(MISALIGNMENT / outer.r));
@@ -28,15 +32,18 @@ INLINE float disk_chi(float delta, const Anchor& inner, const Anchor& outer) {
 
 INLINE float cell_length_at(float r) { return r < 60.0f ? PIXEL_LENGTH : STRIP_LENGTH; }
 
-INLINE bool passes_disk_segment(const MiniDoublets& mds, const Anchor& inner, const Anchor& outer,
-                                SegmentAngles& angles) {
+INLINE bool passes_r_window(const Anchor& inner, const Anchor& outer) {
   if (!(inner.z * outer.z >= 0.0f)) return false;
   const float cells = cell_length_at(inner.r) + cell_length_at(outer.r);
   const float spot = BEAM_SPOT * sign(inner.z);
   const float low = inner.r * (1.0f + (outer.z - inner.z) / ((inner.z + spot) * stretch(outer.r)));
   const float high = inner.r * (outer.z - spot) / (inner.z - spot);
-  if (!within(fmaxf(low - cells, inner.r - 0.5f * cells), outer.r, high + cells)) return false;
+  return within(fmaxf(low - cells, inner.r - 0.5f * cells), outer.r, high + cells);
+}
 
+INLINE bool passes_disk_segment(const MiniDoublets& mds, const Anchor& inner, const Anchor& outer,
+                                SegmentAngles& angles) {
+  if (!passes_r_window(inner, outer)) return false;
   const float limit = bend_angle(outer.r);
   angles.delta = turn(anchor_phi(mds, inner), anchor_phi(mds, outer));
   angles.chi = disk_chi(angles.delta, inner, outer);
@@ -70,6 +77,21 @@ INLINE bool passes_segment(const MiniDoublets& mds, const Anchor& inner, const A
 #endif
 }
 
+#ifdef RECORDS
+INLINE void store_segment(const MiniDoublets& mds, const Segments& segments, int slot,
+                          const Anchor& inner, const Anchor& outer, int outer_module,
+                          SegmentAngles angles) {
+  SegmentRecord record = {inner.slot, outer.slot, outer_module, angles.chi,
+                          {angles.delta, angles.delta}, {angles.chi, angles.chi}};
+  if (has_edges(outer.layer)) {
+    for (int edge = 0; edge < 2; ++edge) {
+      record.edge_delta[edge] = turn(anchor_phi(mds, inner), edge_phi(mds, outer, Edge(edge)));
+      record.edge_chi[edge] = disk_chi(record.edge_delta[edge], inner, outer);
+    }
+  }
+  segments.records[slot] = record;
+}
+#else
 // The same angles, had the track crossed the outer strip at one of its ends.
 INLINE void store_edge_angles(const MiniDoublets& mds, const Segments& segments, int slot,
                               const Anchor& inner, const Anchor& outer, Edge edge, float delta) {
@@ -90,3 +112,4 @@ INLINE void store_segment(const MiniDoublets& mds, const Segments& segments, int
     store_edge_angles(mds, segments, slot, inner, outer, INNER_EDGE, angles.delta);
   }
 }
+#endif

@@ -34,6 +34,9 @@ struct Slots {
 
 enum Edge { OUTER_EDGE, INNER_EDGE };
 
+#ifdef RECORDS
+#include "ladder/records.cuh"
+#else
 struct MiniDoublets {
   Slots slots;
   int* lower_hit;  // the anchor: it stands for the mini-doublet in all later stages
@@ -70,24 +73,6 @@ struct Segments {
   float* edge_chi[2];
 };
 
-struct Triplets {
-  Slots slots;
-  int* inner;  // segments
-  int* outer;
-};
-
-struct Quintuplets {
-  Slots slots;
-  int* hits;     // ten for each slot, from the inside out
-  float* score;  // lower is better
-  float* eta;
-  float* phi;
-  int* best_in_module;  // the flag of the first pass of duplicate removal
-  int* is_seed;         // and that of the second
-  int* next_in_cell;    // lists of the first pass's survivors, see duplicates.cuh
-  int* first_in_cell;
-};
-
 #ifdef COMPUTED_ONCE
 #include "ladder/anchors.cuh"
 #else
@@ -108,3 +93,20 @@ INLINE Anchor load_anchor(const MiniDoublets& mds, int slot) {
 INLINE Vec2 load_edge(const MiniDoublets& mds, const Anchor& md, Edge edge) {
   return {mds.edge_x[edge][md.slot], mds.edge_y[edge][md.slot]};
 }
+#endif
+
+struct Triplets {
+  Slots slots;
+  int* inner;  // segments
+  int* outer;
+};
+
+using Claim = unsigned long long;  // see duplicates.cuh
+
+struct Quintuplets {
+  Slots slots;
+  int* hits;     // ten for each slot, from the inside out
+  float* score;  // lower is better
+  int* is_seed;
+  Claim* best_claim;  // for each hit of the event; it starts at zero
+};

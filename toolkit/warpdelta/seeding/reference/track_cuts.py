@@ -88,10 +88,23 @@ def _rz_fit(five: Sequence[Doublets], kappa: Floats) -> Floats:
     return m.only_if(ps < 5, m.below(np.sqrt(chi2), np.sqrt(limit), m.RZ_PULL))
 
 
+def _miss_variance(kappa: Floats) -> Floats:
+    return 0.005**2 + (0.03 * kappa / (2 * BEND)) ** 2
+
+
+def beam_pull(five: Sequence[Doublets]) -> tuple[Floats, Floats]:
+    """How far the first anchor is off a track from the beam line, and the rounding error."""
+    first, middle, last = five[::2]
+    kappa = _kappa(first.xy, middle.xy, last.xy)
+    excess = _kappa(np.zeros_like(first.xy), first.xy, middle.xy) - kappa
+    sigma = np.sqrt(_miss_variance(kappa))
+    return excess * first.r * distance(first, middle) / 2 / sigma, m.MISS / sigma
+
+
 def xy_pull(five: Sequence[Doublets]) -> tuple[Floats, Floats]:
     """The root of the x-y chi-square, and its rounding error."""
     kappa = _kappa(five[0].xy, five[2].xy, five[4].xy)
-    variance = 0.005**2 + (0.03 * kappa / (2 * BEND)) ** 2
+    variance = _miss_variance(kappa)
     for md in five:
         blur = md.cell**2 * ((md.r * kappa / 2) ** 2 + (3 / md.r) ** 2) / 12
         variance = variance + np.where(md.barrel, 0, blur)

@@ -94,13 +94,13 @@ class Pipeline:
     ) -> None:
         self.variant = variant
         defines(variant)  # check the name first, so that a typo is reported even without a GPU
-        settings = Settings(
+        self._settings = Settings(
             _whole("streams", streams, _MOST_STREAMS),
             _whole("output_seeds", output_seeds, _MOST_SEEDS),
             _whole("flush_seeds", flush_seeds, _MOST_SEEDS),
         )
         self._cupy = import_cupy()
-        self._workspace = Workspace(self._cupy, variant, Detector.BUILT_IN, settings)
+        self._workspace: Workspace | None = None  # compiled for the detector of the first run
 
     def pin(self, event: Event) -> PinnedEvent:
         """Copy an event's hits to pinned host memory, which `run` would otherwise do every time.
@@ -169,8 +169,10 @@ class Pipeline:
             raise wd.WarpdeltaError(
                 f"one run takes the events of one detector, not {' and '.join(sorted(detectors))}"
             )
-        for other in detectors - {self._workspace.detector}:
-            self._workspace = Workspace(self._cupy, self.variant, other, self._workspace.settings)
+        last = self._workspace.detector if self._workspace else Detector.BUILT_IN
+        (detector,) = detectors or {last}
+        if self._workspace is None or detector != last:
+            self._workspace = Workspace(self._cupy, self.variant, detector, self._settings)
         self._workspace.expect(max((hits for _, hits in sizes), default=0))
         return self._workspace
 

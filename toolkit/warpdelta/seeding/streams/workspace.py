@@ -18,6 +18,7 @@ from warpdelta.seeding.streams.pinned import PinnedEvent, pinned_words
 ROW_WORDS = 11  # a seed in an output buffer: its launch's ticket number, then ten hits
 _REPORT_WORDS = 3
 _COLLECT_BLOCK = (32, 8)
+_FEWEST_COLLECT_BLOCKS = 32  # a thread for each quintuplet of a usual event
 TO_DEVICE, TO_HOST = 1, 2  # cudaMemcpyKind
 COLLECT_OPTIONS = ("--std=c++17", "-lineinfo")
 
@@ -84,12 +85,12 @@ class Lane:
         self._report_on_host = pinned_words(cupy, _REPORT_WORDS, "lower output_seeds")
         self._report_addresses = self._report_on_host.ctypes.data, self._report.data.ptr
 
-        starts, overflow = len(program.geometry.quintuplet_starts), program.layout.overflow
-        self._grid = (-(-starts // _COLLECT_BLOCK[1]),)
+        layout = program.layout
+        modules, overflow = layout.module_count("quintuplets"), layout.overflow
+        self._grid = (max(_FEWEST_COLLECT_BLOCKS, -(-modules // _COLLECT_BLOCK[1])),)
         self._arguments = (
-            program.modules.struct,
-            np.int32(starts),
-            program.layout.structs(self.block)["quintuplets"],
+            layout.structs(self.block)["quintuplets"],
+            np.int32(modules),
             self.block[overflow],
             np.int32(overflow.stop - overflow.start),
             self._report,
@@ -129,9 +130,10 @@ class Workspace:
         self.outputs: list[OutputBuffer] = []
 
     def expect(self, hit_count: int) -> None:
-        if hit_count > self._hit_capacity:
+        if hit_count > min(self._hit_capacity, self._program.layout.hit_capacity):
             self._hit_capacity = hit_count + hit_count // 8
             self.release()
+            self._program.expect(hit_count)
 
     def allocate(self) -> None:
         if self.lanes:

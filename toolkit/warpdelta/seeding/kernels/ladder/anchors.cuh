@@ -22,7 +22,9 @@ struct Anchor {
   Radius r;
 };
 
-#ifdef PACKED_ANCHORS
+#if defined(RECORDS)
+// records.cuh loads them.
+#elif defined(PACKED_ANCHORS)
 
 INLINE void store_anchor(const MiniDoublets& mds, int slot, int layer, Vec2 xy, float z, float r) {
   mds.position[slot] = {xy.x, xy.y, z, r};

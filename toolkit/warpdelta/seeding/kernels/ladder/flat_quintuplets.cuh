@@ -1,5 +1,4 @@
-// The same two steps as in flat_triplets.cuh. Quintuplets stay filed by module, since duplicate
-// removal starts within each module.
+// The same two steps as in flat_triplets.cuh. Quintuplets stay filed by module until early_claims.
 #pragma once
 #include "../quintuplet.cuh"
 #include "groups.cuh"
@@ -66,6 +65,9 @@ extern "C" __global__ void list_quintuplet_candidates(MiniDoublets mds, Segments
 }
 #endif
 
+#ifdef EARLY_CLAIMS
+#include "early_claims.cuh"
+#else
 // `stored` lists each quintuplet's module and slot, for parallel_duplicates.cuh.
 extern "C" __global__ void create_quintuplets(MiniDoublets mds, Segments segments,
                                               Triplets triplets, Groups groups,
@@ -99,3 +101,4 @@ extern "C" __global__ void create_quintuplets(MiniDoublets mds, Segments segment
   listed.finish();
 #endif
 }
+#endif

@@ -32,7 +32,9 @@ INLINE void test_segments(const Modules& modules, const int* link_start, const M
   found.finish();
 }
 
-#ifndef COMPACTED_SEGMENTS
+#if defined(POOLED_SEGMENTS)
+#include "pooled_segments.cuh"
+#elif !defined(COMPACTED_SEGMENTS)
 
 // Block: inner module, whose linked modules it visits in turn. x: pairs of mini-doublets.
 extern "C" __global__ void create_segments(Modules modules, const int* link_start,

@@ -59,8 +59,11 @@ extern "C" __global__ void list_triplet_candidates(MiniDoublets mds, Segments se
 
 // fewer_registers: five blocks to an SM, not four, so that all of an event's candidates fit on
 // the GPU at once. The compiler pays for it with spills.
+#ifndef TB
+#define TB 5
+#endif
 #ifdef FEWER_REGISTERS
-#define TRIPLET_BOUNDS __launch_bounds__(256, 5)
+#define TRIPLET_BOUNDS __launch_bounds__(256, TB)
 #else
 #define TRIPLET_BOUNDS
 #endif

@@ -69,7 +69,9 @@ INLINE bool starts_at(int start, int mini_doublet) {
 #endif
 }
 
-#ifdef SPLIT_GROUPS
+#if defined(POOLED_PAIRS)
+#include "pooled_pairs.cuh"
+#elif defined(SPLIT_GROUPS)
 #include "split_groups.cuh"
 #else
 template <int, class Find>

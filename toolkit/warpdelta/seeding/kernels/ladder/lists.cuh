@@ -1,4 +1,4 @@
-// A list is Slots with a single module: every object of a stage, with no gaps between them.
+// A list is Slots with a single module: a stage's objects or candidates, with no gaps between them.
 #pragma once
 #include "../storage.cuh"
 #include "teamwork.cuh"
@@ -48,7 +48,7 @@ struct SourcedPairs {
   }
 };
 
-// Both versions offer:
+// append_by_block.cuh and append_by_thread.cuh both offer:
 //   reserve(counter, n)      the first of n consecutive places
 //   Appender::push(item)     gives the item a slot of the list, and calls store(slot, item)
 //   Appender::finish()

@@ -4,11 +4,6 @@
 #include "../mini_doublet.cuh"
 #include "lists.cuh"
 
-// Whether the angle between two vectors can have a sine of at most `sine`.
-INLINE bool sine_at_most(Vec2 a, Vec2 b, float sine) {
-  return square(cross(a, b)) <= square(sine) * dot(a, a) * dot(b, b);
-}
-
 // What the screen needs of a lower hit, worked out once for all its upper hits.
 struct Screen {
   float shift;  // along the strips, from the lower sensor to the upper
@@ -41,6 +36,20 @@ INLINE bool passes_disk_screen(const Module& module, const Hit& lower, Screen sc
   return sine_at_most(lower.xy, upper + slide * module.outward, screen.sine);
 }
 
+INLINE void test_mini_doublet(const Modules& modules, const Hits& hits, const MiniDoublets& mds,
+                              SourcedPair candidate) {
+  const auto [pair, m] = candidate;
+  const Module module = load_module(modules, m);
+  const Hit lower = load_hit(hits, pair.inner), upper = load_hit(hits, pair.outer);
+  Direction direction;
+  if (!passes_mini_doublet(module, lower, upper, direction)) return;
+  const int slot = take_slot(mds.slots, m);
+  if (slot != NO_ROOM) store_mini_doublet(mds, slot, module, lower, upper, direction);
+}
+
+#ifdef POOLED_HITS
+#include "pooled_hits.cuh"
+#else
 // y: module. x: its lower hits.
 extern "C" __global__ void list_mini_doublet_candidates(Modules modules, int module_count,
                                                         Hits hits, SourcedPairs candidates) {
@@ -71,12 +80,7 @@ extern "C" __global__ void create_mini_doublets(Modules modules, Hits hits, Mini
                                                 SourcedPairs candidates) {
   const int count = length_of(candidates.pairs.slots);
   for (int i = first_item(); i < count; i += item_stride()) {
-    const auto [pair, m] = candidates.load(i);
-    const Module module = load_module(modules, m);
-    const Hit lower = load_hit(hits, pair.inner), upper = load_hit(hits, pair.outer);
-    Direction direction;
-    if (!passes_mini_doublet(module, lower, upper, direction)) continue;
-    const int slot = take_slot(mds.slots, m);
-    if (slot != NO_ROOM) store_mini_doublet(mds, slot, module, lower, upper, direction);
+    test_mini_doublet(modules, hits, mds, candidates.load(i));
   }
 }
+#endif
