@@ -39,11 +39,6 @@ INLINE float dot(Vec2 a, Vec2 b) { return a.x * b.x + a.y * b.y; }
 INLINE float cross(Vec2 a, Vec2 b) { return a.x * b.y - a.y * b.x; }
 INLINE float length(Vec2 a) { return sqrtf(dot(a, a)); }
 
-// Whether the angle between two vectors can have a sine of at most `sine`.
-INLINE bool sine_at_most(Vec2 a, Vec2 b, float sine) {
-  return square(cross(a, b)) <= square(sine) * dot(a, a) * dot(b, b);
-}
-
 // Every azimuth comes from here, cached or not, which keeps the variants equal bit for bit.
 INLINE float phi(Vec2 a) {
   return atan2f(a.y, a.x);

@@ -8,13 +8,9 @@ struct SegmentAngles {
   float chi;    // the segment's direction, against the radial one
 };
 
-INLINE float barrel_cells(const Anchor& inner) {
-  return inner.layer <= 2 ? 2.0f * PIXEL_LENGTH : 2.0f * STRIP_LENGTH;
-}
-
 INLINE bool passes_barrel_segment(const MiniDoublets& mds, const Anchor& inner,
                                   const Anchor& outer, float scattering, SegmentAngles& angles) {
-  const float cells = barrel_cells(inner);
+  const float cells = inner.layer <= 2 ? 2.0f * PIXEL_LENGTH : 2.0f * STRIP_LENGTH;
   if (!passes_z_window(inner, outer, barrel_stretch(inner, outer), cells)) return false;
 
   const float slack = sqrtf(square(scattering) + square(MISALIGNMENT / outer.r));
@@ -32,18 +28,15 @@ INLINE float disk_chi(float delta, const Anchor& inner, const Anchor& outer) {
 
 INLINE float cell_length_at(float r) { return r < 60.0f ? PIXEL_LENGTH : STRIP_LENGTH; }
 
-INLINE bool passes_r_window(const Anchor& inner, const Anchor& outer) {
+INLINE bool passes_disk_segment(const MiniDoublets& mds, const Anchor& inner, const Anchor& outer,
+                                SegmentAngles& angles) {
   if (!(inner.z * outer.z >= 0.0f)) return false;
   const float cells = cell_length_at(inner.r) + cell_length_at(outer.r);
   const float spot = BEAM_SPOT * sign(inner.z);
   const float low = inner.r * (1.0f + (outer.z - inner.z) / ((inner.z + spot) * stretch(outer.r)));
   const float high = inner.r * (outer.z - spot) / (inner.z - spot);
-  return within(fmaxf(low - cells, inner.r - 0.5f * cells), outer.r, high + cells);
-}
+  if (!within(fmaxf(low - cells, inner.r - 0.5f * cells), outer.r, high + cells)) return false;
 
-INLINE bool passes_disk_segment(const MiniDoublets& mds, const Anchor& inner, const Anchor& outer,
-                                SegmentAngles& angles) {
-  if (!passes_r_window(inner, outer)) return false;
   const float limit = bend_angle(outer.r);
   angles.delta = turn(anchor_phi(mds, inner), anchor_phi(mds, outer));
   angles.chi = disk_chi(angles.delta, inner, outer);

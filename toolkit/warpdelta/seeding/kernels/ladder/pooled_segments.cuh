@@ -2,25 +2,7 @@
 // in ten. Screen them where they arise, so that no list is needed. flat_segments.cuh includes this.
 #pragma once
 #include "pool.cuh"
-
-// Both screens are a little wider than the cut on chi, which still decides.
-// sin(a) <= a, and sqrt(a^2 + b^2) <= a + b. Beyond r = 10, MISALIGNMENT / r is under 0.01.
-INLINE bool passes_barrel_screen(const Anchor& inner, const Anchor& outer, float scattering) {
-  const float sine = outer.r > 10.0f ? bend_angle(outer.r) + scattering + 0.011f : 2.0f;
-  const bool points = sine_at_most(inner.xy, outer.xy - inner.xy, sine);
-#ifdef NOZ
-  return points;
-#endif
-  return points & passes_z_window(inner, outer, barrel_stretch(inner, outer), barrel_cells(inner));
-}
-
-INLINE bool passes_disk_screen(const Anchor& inner, const Anchor& outer, float delta) {
-  const bool points = fabsf(delta * outer.z) <= 1.001f * bend_angle(outer.r) * fabsf(outer.z - inner.z);
-#ifdef NOR
-  return points;
-#endif
-  return points & passes_r_window(inner, outer);
-}
+#include "segment_screens.cuh"
 
 #ifndef LRUN
 #define LRUN 4
@@ -33,17 +15,16 @@ extern "C" __global__ void __launch_bounds__(256, LB) create_segments(
     Groups groups) {
   const auto sift_with = [&](int slot, int link, auto use) {
     const Anchor inner = load_anchor(mds, slot);
+#ifdef TRACKML
+    return use([&](int slot) { return passes_placement_screen(inner, load_anchor(mds, slot)); });
+#else
+    const int m = link_start[link];
+    const SegmentScreen screen(mds, inner, modules.gap[m], modules.scattering[m]);
     if (in_barrel(modules.layer[modules.links[link]])) {
-      const float scattering = modules.scattering[link_start[link]];
-      return use([&](int outer) {
-        return passes_barrel_screen(inner, load_anchor(mds, outer), scattering);
-      });
+      return use([&](int outer) { return screen.passes_in_barrel(mds.records[outer]); });
     }
-    const float inner_phi = anchor_phi(mds, inner);
-    return use([&](int slot) {
-      const Anchor outer = load_anchor(mds, slot);
-      return passes_disk_screen(inner, outer, turn(inner_phi, anchor_phi(mds, outer)));
-    });
+    return use([&](int outer) { return screen.passes_on_disk(mds.records[outer]); });
+#endif
   };
   const auto test = [&](SourcedPair candidate, bool exists) {
 #ifdef COUNT

@@ -4,6 +4,11 @@
 #include "../mini_doublet.cuh"
 #include "lists.cuh"
 
+// Whether the angle between two vectors can have a sine of at most `sine`.
+INLINE bool sine_at_most(Vec2 a, Vec2 b, float sine) {
+  return square(cross(a, b)) <= square(sine) * dot(a, a) * dot(b, b);
+}
+
 // What the screen needs of a lower hit, worked out once for all its upper hits.
 struct Screen {
   float shift;  // along the strips, from the lower sensor to the upper
