@@ -146,6 +146,9 @@ def _flat_stage(
     created = f"{listed} {outputs}"
     if made == "quintuplet" and switched_on(variant, "EARLY_CLAIMS"):
         created = "mini_doublets segments triplets quintuplet_candidates quintuplets"
+    if made == "quintuplet" and switched_on(variant, "WARP_JUDGES"):
+        create = _launch(f"{made}s", f"create_{made}s", Fill.ONE_WAVE, (96, 1), created)
+        return [*index, launch(f"list_{made}_candidates", listed, row), create]
     return [
         *index,
         launch(f"list_{made}_candidates", listed, row),

@@ -81,6 +81,8 @@ _MADE_NEEDLESS = {
     "POOLED_HITS": "mini_doublet_candidates",
     "POOLED_SEGMENTS": "segment_candidates",
 }
+_KINDS = 4  # of kernels/ladder/sorted_lists.cuh: each kind of candidate has a list
+_STATIONS = 11
 HIT_CAPACITY = 400_000
 _CLAIM_WORDS = 2
 _ALIGNMENT = 32  # words in a cache line
@@ -94,6 +96,9 @@ def _first_capacities(variant: str) -> Capacities:
     capacities = {**CAPACITIES, **LIST_CAPACITIES}
     if switched_on(variant, "EARLY_CLAIMS"):
         capacities["quintuplets"] = capacities.pop("stored_quintuplets")
+    if switched_on(variant, "SORTED_CANDIDATES"):
+        for name in ("triplet_candidates", "quintuplet_candidates"):
+            capacities[name] *= _KINDS
     for define, unused in _MADE_NEEDLESS.items():
         if switched_on(variant, define):
             del capacities[unused]
@@ -139,8 +144,12 @@ class Layout:
 
     def _first_slots(self, name: str) -> Indices:
         sizes = np.array(self.capacities[name])
-        each = sizes if self._is_list(name) else sizes[self._geometry.station - 1]
-        return np.concatenate([[0], np.cumsum(each)])
+        return np.concatenate([[0], np.cumsum(sizes[self._capacity_of_each(name)])])
+
+    def _capacity_of_each(self, name: str) -> Indices:
+        """For each module or list of a buffer, which of the buffer's capacities is its own."""
+        count = len(self.capacities[name])
+        return self._geometry.station - 1 if count == _STATIONS else np.arange(count)
 
     def _is_list(self, name: str) -> bool:
         return len(self.capacities[name]) == 1
@@ -207,7 +216,7 @@ class Layout:
         """A new layout, in which the overflowed buffer `name` has 1.5 times the slots it needed."""
         wanted = self.read(block, name, "wanted").view(np.uint32)
         needed = np.zeros(len(self.capacities[name]), np.int64)
-        np.maximum.at(needed, [0] if self._is_list(name) else self._geometry.station - 1, wanted)
+        np.maximum.at(needed, self._capacity_of_each(name), wanted)
         capacities = tuple(
             old if old >= new else new + new // 2
             for old, new in zip(self.capacities[name], needed.tolist(), strict=True)

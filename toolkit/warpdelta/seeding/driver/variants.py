@@ -32,6 +32,8 @@ _STEPS = {
     "pooled_segments": "POOLED_SEGMENTS",
     "pooled_pairs": "POOLED_PAIRS",
     "early_claims": "EARLY_CLAIMS",
+    "sorted_candidates": "SORTED_CANDIDATES",
+    "warp_judges": "WARP_JUDGES",
     "tuned": "CUDA_GRAPH",
 }
 # Steps whose define is left out of all later steps.

@@ -4,12 +4,21 @@
 #pragma once
 #include "../duplicates.cuh"
 
+#ifdef WARP_JUDGES
+#include "warp_judges.cuh"
+#else
 extern "C" __global__ void create_quintuplets(MiniDoublets mds, Segments segments,
                                               Triplets triplets, Pairs candidates,
                                               Quintuplets quintuplets) {
+#ifdef SORTED_CANDIDATES
+  const SortedCandidates listed(candidates);
+  const int count = listed.count;
+#else
+  const Pairs& listed = candidates;
   const int count = length_of(candidates.slots);
+#endif
   for (int i = first_item() / Judges::SIZE; i < count; i += item_stride() / Judges::SIZE) {
-    const Pair pair = candidates.load(i);
+    const Pair pair = listed.load(i);
     const Candidate candidate = load_candidate(mds, segments, triplets, pair.inner, pair.outer);
     int hits[10];
     store_hits(mds, candidate, hits);
@@ -23,3 +32,4 @@ extern "C" __global__ void create_quintuplets(MiniDoublets mds, Segments segment
     quintuplets.score[slot] = score;
   }
 }
+#endif

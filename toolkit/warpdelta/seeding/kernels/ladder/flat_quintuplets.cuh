@@ -2,6 +2,7 @@
 #pragma once
 #include "../quintuplet.cuh"
 #include "groups.cuh"
+#include "sorted_lists.cuh"
 
 constexpr int TRIPLETS_IN_A_ROW = 16;  // as in launches.py
 
@@ -54,6 +55,14 @@ INLINE bool judge(const MiniDoublets& mds, const Segments& segments, const Candi
 extern "C" __global__ void list_quintuplet_candidates(MiniDoublets mds, Segments segments,
                                                       Triplets triplets, Groups groups,
                                                       SourcedPairs pieces, Pairs candidates) {
+#ifdef SORTED_CANDIDATES
+  SHARED Sorter::Room room;
+  Sorter listed(candidates, room);
+  for_each_triplet_pair(mds, segments, triplets, groups, pieces, [&](Pair pair) {
+    const Candidate t = load_candidate(mds, segments, triplets, pair.inner, pair.outer);
+    if (circle_chi2(t) < MAX_CIRCLE_CHI2) listed.push(pair, kind_of(t.a, t.c, t.d));
+  });
+#else
   SHARED Waiting<Pair> waiting;
   Appender listed(candidates.slots, waiting,
                   [&](int slot, Pair pair) { candidates.store(slot, pair); });
@@ -61,6 +70,7 @@ extern "C" __global__ void list_quintuplet_candidates(MiniDoublets mds, Segments
     const Candidate candidate = load_candidate(mds, segments, triplets, pair.inner, pair.outer);
     if (circle_chi2(candidate) < MAX_CIRCLE_CHI2) listed.push(pair);
   });
+#endif
   listed.finish();
 }
 #endif

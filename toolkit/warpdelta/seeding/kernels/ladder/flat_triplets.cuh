@@ -3,6 +3,7 @@
 #pragma once
 #include "../triplet.cuh"
 #include "groups.cuh"
+#include "sorted_lists.cuh"
 
 constexpr int SEGMENTS_IN_A_ROW = 4;  // as in launches.py
 
@@ -47,12 +48,23 @@ INLINE bool is_straight(const MiniDoublets& mds, const Segments& segments, Pair 
 extern "C" __global__ void list_triplet_candidates(MiniDoublets mds, Segments segments,
                                                    Groups segment_groups, SourcedPairs pieces,
                                                    Pairs candidates) {
+#ifdef SORTED_CANDIDATES
+  SHARED Sorter::Room room;
+  Sorter listed(candidates, room);
+  for_each_segment_pair(mds, segments, segment_groups, pieces, [&](Pair pair) {
+    const int kind = kind_of(load_anchor(mds, segments.inner[pair.inner]),
+                             load_anchor(mds, segments.outer[pair.inner]),
+                             load_anchor(mds, segments.outer[pair.outer]));
+    if (is_straight(mds, segments, pair)) listed.push(pair, kind);
+  });
+#else
   SHARED Waiting<Pair> waiting;
   Appender listed(candidates.slots, waiting,
                   [&](int slot, Pair pair) { candidates.store(slot, pair); });
   for_each_segment_pair(mds, segments, segment_groups, pieces, [&](Pair pair) {
     if (is_straight(mds, segments, pair)) listed.push(pair);
   });
+#endif
   listed.finish();
 }
 #endif
@@ -80,7 +92,10 @@ extern "C" __global__ void TRIPLET_BOUNDS create_triplets(
   const auto consider = [&](Pair pair) {
     if (passes_triplet(mds, segments, pair.inner, pair.outer)) found.push(pair);
   };
-#ifdef COMPACTED
+#if defined(SORTED_CANDIDATES)
+  const SortedCandidates sorted(candidates);
+  for (int i = first_item(); i < sorted.count; i += item_stride()) consider(sorted.load(i));
+#elif defined(COMPACTED)
   const int count = length_of(candidates.slots);
   for (int i = first_item(); i < count; i += item_stride()) consider(candidates.load(i));
 #else
