@@ -114,7 +114,7 @@ def _flat_segments(variant: str, geometry: Geometry) -> list[Launch]:
         return [_launch("segments", "create_segments", len(geometry), (64, 1), arguments)]
     create = partial(_striding, "segments", "create_segments", blocks=Fill.ONE_WAVE)
     if switched_on(variant, "POOLED_SEGMENTS"):
-        return [create("modules link_start link_count mini_doublets segments segment_groups")]
+        return [create("modules sorted_links link_count mini_doublets segments segment_groups")]
     listing = "modules link_start link_count mini_doublets segment_candidates"
     blocks = -(-8 * len(geometry.links[0]) // _THREADS)  # eight threads for each link
     return [

@@ -50,11 +50,13 @@ _COLUMNS = {
     "stored_quintuplets": _PAIR,
 }  # fmt: skip
 _COMPUTED_ONCE = {"bend": 1, "stretch": 1, "position": 4, "derived": 4}
-# The structs of kernels/ladder/records.cuh: their words, and the first few of those by name.
+# The structs of records.cuh and shorter_chains.cuh in kernels/ladder: the define that brings each
+# in, its words, and the places of the fields that the host reads.
 _RECORDS = {
-    "mini_doublets": (16, ("x", "y", "z", "r", "layer", "bend", "stretch", "phi", "lower_hit", "upper_hit")),
-    "segments": (8, ("inner", "outer")),
-}  # fmt: skip
+    "mini_doublets": ("RECORDS", 16, {"lower_hit": 8, "upper_hit": 9}),
+    "segments": ("RECORDS", 8, {"inner": 0, "outer": 1}),
+    "triplets": ("SHORTER_CHAINS", 8, {"inner": 0, "outer": 1}),
+}
 STAGES = ("mini_doublets", "segments", "triplets", "quintuplets")
 _GROUPED = {"segment_groups": "segments", "triplet_groups": "triplets"}
 
@@ -120,10 +122,11 @@ class Layout:
         self.capacities = capacities = capacities or _first_capacities(variant)
         self.hit_capacity = hit_capacity or HIT_CAPACITY
         self._columns = dict(_COLUMNS)
-        if switched_on(variant, "RECORDS"):
-            self._columns |= {name: {"records": words} for name, (words, _) in _RECORDS.items()}
-        elif switched_on(variant, "COMPUTED_ONCE"):
+        if switched_on(variant, "COMPUTED_ONCE"):
             self._columns["mini_doublets"] = _COLUMNS["mini_doublets"] | _COMPUTED_ONCE
+        for name, (define, words, _) in _RECORDS.items():
+            if switched_on(variant, define):
+                self._columns[name] = {"records": words}
         # Buffers are in the order in which the kernels fill them: `first_overflow` relies on it.
         self._first_slot = {
             name: self._first_slots(name) for name in _COLUMNS if name in capacities
@@ -235,8 +238,8 @@ class Layout:
 
     def read(self, block: DeviceArray, name: str, column: str) -> NDArray[np.int32]:
         if column not in self._places[name]:
-            words, fields = _RECORDS[name]
-            return self.read(block, name, "records")[fields.index(column) :: words]
+            _, words, places = _RECORDS[name]
+            return self.read(block, name, "records")[places[column] :: words]
         values: NDArray[np.int32] = block[self._places[name][column]].get()
         return values
 

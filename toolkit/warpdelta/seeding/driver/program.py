@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 import warpdelta as wd
-from warpdelta.seeding.detectors.geometry import Detector
+from warpdelta.seeding.arrays import Indices
+from warpdelta.seeding.detectors.geometry import Detector, Geometry
 from warpdelta.seeding.detectors.lookup import geometry_of
 from warpdelta.seeding.driver import build
 from warpdelta.seeding.driver.buffers import DeviceArray, Table, upload, upload_modules
@@ -16,6 +17,7 @@ from warpdelta.seeding.driver.layout import Layout
 from warpdelta.seeding.driver.optional_code import optional_arguments
 from warpdelta.seeding.driver.variants import switched_on
 
+_BARREL_LAYERS = 6
 MOST_GRAPHS = 64  # CUDA graphs that a program caches; beyond that it drops the oldest
 
 
@@ -31,6 +33,7 @@ class Program:
             in_stage.append((kernel, _blocks(cupy, kernel, launch), launch))
         self.modules = upload_modules(cupy, self.geometry)
         self._link_start = upload(cupy, self.geometry.links[0], np.int32)
+        self._sorted_links = upload(cupy, _barrel_links_first(self.geometry).ravel(), np.int32)
         self.layout = Layout(cupy, self.geometry, variant)
         self._optional = optional_arguments(cupy, variant, detector)
         self._as_graph = switched_on(variant, "CUDA_GRAPH")
@@ -94,6 +97,7 @@ class Program:
             "modules": self.modules.struct,
             "module_count": np.int32(len(self.geometry)),
             "link_start": self._link_start,
+            "sorted_links": self._sorted_links,
             "link_count": np.int32(len(self.geometry.links[0])),
             "hits": hits.struct,
             **self.layout.structs(block),
@@ -106,6 +110,12 @@ class Program:
                     if (last := self._optional.get(launch.kernel)) is not None:
                         values += (last.struct if isinstance(last, Table) else last,)
                     kernel((blocks,), launch.block, values)
+
+
+def _barrel_links_first(geometry: Geometry) -> Indices:
+    """A row of the inner and the outer module for each link."""
+    links = np.column_stack(geometry.links)
+    return links[np.argsort(geometry.layer[links[:, 1]] > _BARREL_LAYERS, kind="stable")]
 
 
 def _blocks(cupy: Any, kernel: Any, launch: Launch) -> int:

@@ -34,6 +34,7 @@ _STEPS = {
     "early_claims": "EARLY_CLAIMS",
     "sorted_candidates": "SORTED_CANDIDATES",
     "warp_judges": "WARP_JUDGES",
+    "shorter_chains": "SHORTER_CHAINS",
     "tuned": "CUDA_GRAPH",
 }
 # Steps whose define is left out of all later steps.

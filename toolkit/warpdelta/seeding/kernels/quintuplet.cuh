@@ -10,6 +10,12 @@ struct Candidate {
 
 INLINE Candidate load_candidate(const MiniDoublets& mds, const Segments& segments,
                                 const Triplets& triplets, int inner, int outer) {
+#ifdef SHORTER_CHAINS
+  const TripletRecord abc = triplets.records[inner], cde = triplets.records[outer];
+  return {abc.inner, abc.outer, cde.inner, cde.outer,
+          load_anchor(mds, abc.first), load_anchor(mds, abc.middle), load_anchor(mds, abc.last),
+          load_anchor(mds, cde.middle), load_anchor(mds, cde.last)};
+#else
   const int ab = triplets.inner[inner], bc = triplets.outer[inner];
   const int cd = triplets.inner[outer], de = triplets.outer[outer];
   return {ab, bc, cd, de,
@@ -18,6 +24,7 @@ INLINE Candidate load_candidate(const MiniDoublets& mds, const Segments& segment
           load_anchor(mds, segments.inner[cd]),
           load_anchor(mds, segments.inner[de]),
           load_anchor(mds, segments.outer[de])};
+#endif
 }
 
 // The relative errors allowed on the curvatures of a-b-c and of b-c-d.

@@ -95,11 +95,15 @@ INLINE Vec2 load_edge(const MiniDoublets& mds, const Anchor& md, Edge edge) {
 }
 #endif
 
+#ifdef SHORTER_CHAINS
+#include "ladder/shorter_chains.cuh"
+#else
 struct Triplets {
   Slots slots;
   int* inner;  // segments
   int* outer;
 };
+#endif
 
 using Claim = unsigned long long;  // see duplicates.cuh
 

@@ -9,10 +9,16 @@ constexpr int TRIPLETS_IN_A_ROW = 16;  // as in launches.py
 INLINE auto triplet_partners(const MiniDoublets& mds, const Segments& segments,
                              const Triplets& triplets, const Groups& groups) {
   return [&](int inner) {
+#ifdef SHORTER_CHAINS
+    const TripletRecord& triplet = triplets.records[inner];
+    const int layer = mds.layer[triplet.first];
+    return partners_if(layer <= 2 || layer == 7, groups, triplet.last);
+#else
     const int layer = mds.layer[segments.inner[triplets.inner[inner]]];
     if (layer > 2 && layer != 7) return Partners{};  // no quintuplet starts there
     const int last = triplets.outer[inner];
     return partners_at(groups, segments.outer_module[last], segments.outer[last]);
+#endif
   };
 }
 

@@ -10,8 +10,12 @@ constexpr int SEGMENTS_IN_A_ROW = 4;  // as in launches.py
 INLINE auto segment_partners(const MiniDoublets& mds, const Segments& segments,
                              const Groups& groups) {
   return [&](int inner) {
+#ifdef SHORTER_CHAINS
+    return partners_if(!has_edges(mds.layer[segments.inner[inner]]), groups, segments.outer[inner]);
+#else
     if (has_edges(mds.layer[segments.inner[inner]])) return Partners{};  // no triplet starts there
     return partners_at(groups, segments.outer_module[inner], segments.outer[inner]);
+#endif
   };
 }
 
@@ -85,9 +89,16 @@ extern "C" __global__ void TRIPLET_BOUNDS create_triplets(
     Pairs candidates, Triplets triplets, Groups triplet_groups) {
   SHARED Waiting<Pair> waiting;
   Appender found(triplets.slots, waiting, [&](int slot, Pair pair) {
+#ifdef SHORTER_CHAINS
+    const TripletRecord record = {pair.inner, pair.outer, segments.inner[pair.inner],
+                                  segments.outer[pair.inner], segments.outer[pair.outer]};
+    triplets.records[slot] = record;
+    join_group(triplet_groups, slot, segment_groups.module[pair.inner], record.first);
+#else
     triplets.inner[slot] = pair.inner;
     triplets.outer[slot] = pair.outer;
     join_group(triplet_groups, slot, segment_groups.module[pair.inner], segments.inner[pair.inner]);
+#endif
   });
   const auto consider = [&](Pair pair) {
     if (passes_triplet(mds, segments, pair.inner, pair.outer)) found.push(pair);

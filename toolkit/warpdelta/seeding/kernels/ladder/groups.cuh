@@ -25,7 +25,9 @@ INLINE int place_of(int module, int mini_doublet) {
 INLINE void join_group(const Groups& groups, int object, int module, int mini_doublet) {
   const int place = place_of(module, mini_doublet);
   groups.place[object] = place;
+#ifndef EARLY_CLAIMS
   groups.module[object] = module;
+#endif
   groups.rank[object] = atomicAdd(&groups.size[place], 1);
 }
 
@@ -58,6 +60,11 @@ INLINE Partners partners_at(const Groups& groups, int module, int mini_doublet) 
   const int place = place_of(module, mini_doublet);
   const int size = groups.size[place];
   return {size == 0 ? 0 : groups.first[place], size};
+}
+
+// Both loads are made whether or not they are wanted, so that neither waits for the answer.
+INLINE Partners partners_if(bool wanted, const Groups& groups, int mini_doublet) {
+  return {groups.first[mini_doublet], wanted * groups.size[mini_doublet]};
 }
 
 // The rest of a group's members are there only because they start in the same module.

@@ -4,15 +4,18 @@
 #include "pool.cuh"
 
 #ifndef HRUN
-#define HRUN 1
+#define HRUN 4
+#endif
+#ifndef HU
+#define HU 0
 #endif
 #ifndef HB
 #define HB 5
 #endif
 extern "C" __global__ void __launch_bounds__(256, HB) create_mini_doublets(
     Modules modules, int module_count, Hits hits, MiniDoublets mds) {
-  const auto sift_with = [&](int index, int m, auto use) {
-    const Module module = load_module(modules, m);
+  const auto sift_with = [&](int index, const Ranges& ranges, auto use) {
+    const Module module = load_module(modules, ranges.source);
     const Hit lower = load_hit(hits, index);
     if (in_barrel(module.layer)) {
       const Screen screen = barrel_screen(module, lower);
@@ -32,6 +35,6 @@ extern "C" __global__ void __launch_bounds__(256, HB) create_mini_doublets(
   for_each_in_runs<HRUN>(module_count, [&](int m) {
     const int* first = hits.first + 2 * (m < module_count ? m : 0);
     const int lower_count = m < module_count ? first[1] - first[0] : 0;
-    screen_and_test({first[0], first[1], first[2] - first[1], m}, lower_count, sift_with, test);
+    screen_and_test<HU>({first[0], first[1], first[2] - first[1], m}, lower_count, sift_with, test);
   });
 }
