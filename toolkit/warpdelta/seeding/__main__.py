@@ -8,6 +8,7 @@ from pathlib import Path
 
 import warpdelta as wd
 from warpdelta.seeding.examples import clocks, counters, placement, recorders, stale_count, timers
+from warpdelta.seeding.examples.shipping import fill_compile_cache
 
 RECORDERS: dict[str, Callable[[Path], None]] = {
     "seeding": recorders.record_seeding,
@@ -25,6 +26,7 @@ RECORDERS: dict[str, Callable[[Path], None]] = {
 def main(names: list[str]) -> None:
     if unknown := set(names) - set(RECORDERS):
         raise wd.WarpdeltaError(f"No example {min(unknown)}: choose from {', '.join(RECORDERS)}.")
+    fill_compile_cache()
     for name in names or RECORDERS:
         # Record into a temporary folder, so that a failure leaves the old recording in place.
         with tempfile.TemporaryDirectory() as fresh:

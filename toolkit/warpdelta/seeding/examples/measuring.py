@@ -30,7 +30,7 @@ def live_or_recorded() -> wd.Comparison:
     """Measure on this machine's GPU, or else open the shipped recording. The notes say which."""
     try:
         with wd.record():
-            Chain(VARIANTS[0])
+            Chain(VARIANTS[0])._program()
     except wd.WarpdeltaError as error:
         return _with_note(wd.example("seeding"), f"Nothing was measured here: {error}")
     # One event: ncu needs some ten seconds for each event of each variant.
@@ -44,6 +44,7 @@ def measure_variants(
     *,
     rounds: int = LIVE_ROUNDS,
     stalls: bool | Path = True,
+    collector: str | None = None,
     event_seeds: Sequence[int] = EVENT_SEEDS,
     pileup: int = PILEUP,
     events: Sequence[Event] | None = None,
@@ -56,6 +57,8 @@ def measure_variants(
     chains = {variant: Chain(variant) for variant in variants}
     origin = {} if events else {"pileup": pileup, "event_seeds": list(event_seeds)}
     events = events or [make_event(seed, pileup) for seed in event_seeds]
+    for chain in chains.values():
+        chain._program(events[0].detector)  # so that no measured call compiles
     uploaded = [chains[variants[0]].upload(event) for event in events]
     calls = {variant: partial(_run_events, chain, uploaded) for variant, chain in chains.items()}
     rounds_differently = any(switched_on(variant, "CROSS_AND_DOT") for variant in variants)
@@ -71,6 +74,7 @@ def measure_variants(
         row_tolerance=ROUNDING_TOLERANCE if rounds_differently else 0.0,
         rounds=rounds,
         stalls=stalls,
+        collector=collector,
     )
     for variant, profile in result.profiles.items():
         profile.meta["tools"]["nvrtc"] = _nvrtc_version()

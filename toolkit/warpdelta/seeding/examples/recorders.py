@@ -42,7 +42,7 @@ def record_debug_build(folder: Path) -> None:
 
 
 def _seeding_and_its_sample(folder: Path) -> None:
-    result = measure_variants(rounds=SEEDING_ROUNDS, stalls=folder / "exports")
+    result = measure_variants(rounds=SEEDING_ROUNDS, stalls=folder / "exports", collector="ncu")
     save(result, folder)
     first = VARIANTS[0]
     finder = f"{first} on an {result.profiles[first].meta['device']}"

@@ -8,7 +8,10 @@ from pathlib import Path
 from typing import TypeVar
 
 import warpdelta as wd
+from warpdelta.seeding.driver import build
 from warpdelta.seeding.driver.launches import launches
+from warpdelta.seeding.driver.program import import_cupy
+from warpdelta.seeding.driver.variants import LADDER, REGRESSIONS
 
 _Result = TypeVar("_Result")
 
@@ -17,6 +20,18 @@ def in_a_new_process(work: Callable[[], _Result]) -> _Result:
     """Run `work` in a fresh process, where CuPy has loaded no kernel, so first calls are cold."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(work).result()
+
+
+def fill_compile_cache() -> None:
+    """Compile every variant into CuPy's disk cache, on all cores. Each takes several seconds."""
+    import_cupy()  # a missing GPU is reported once, not by every process
+    variants = [*LADDER, *(variant for pair in REGRESSIONS.values() for variant in pair)]
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        list(pool.map(_compile, variants))
+
+
+def _compile(variant: str) -> None:
+    import_cupy().RawModule(code=build.entry_source(), options=build.options(variant)).compile()
 
 
 def save(result: wd.Comparison, folder: Path, outputs: Collection[str] = ("same",)) -> None:
