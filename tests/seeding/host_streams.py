@@ -81,6 +81,7 @@ class DeferringCupy(HostCupy):
             getDeviceProperties=lambda device: {"name": b"Host"},
             deviceSynchronize=self._synchronize,
             memcpyAsync=self._copy,
+            memcpy2DAsync=self._copy_rows,
             memsetAsync=self._memset,
         )
 
@@ -130,6 +131,13 @@ class DeferringCupy(HostCupy):
             ctypes.memmove(target, source, size)
 
         self.streams[stream].queue.append(work)
+
+    def _copy_rows(self, target, target_pitch, source, source_pitch, width, rows, kind, stream):
+        assert width <= min(target_pitch, source_pitch)
+        for row in range(rows):
+            self._copy(
+                target + row * target_pitch, source + row * source_pitch, width, kind, stream
+            )
 
     def _memset(self, target, value, size, stream):
         def work():

@@ -7,7 +7,7 @@ The quintuplets that are left after duplicate removal are the seeds.
 Attributes:
     VARIANTS: The names of the first three variants of the kernels, which differ only in the
         azimuths that they cache. The first is the baseline.
-    LADDER: The names of all eighteen variants, from the baseline to "tuned", the fastest.
+    LADDER: The names of all the variants, from the baseline to "tuned", the fastest.
 
 Example:
     >>> seeding.VARIANTS

@@ -1,6 +1,6 @@
 """The kernels that each variant launches, in order, with their shapes and arguments."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
 
@@ -139,21 +139,18 @@ def _flat_stage(
         launch(f"reserve_{part}_groups", f"{part}s {part}_groups"),
         launch(f"fill_{part}_groups", inputs),
     ]
+    create = partial(launch, f"create_{made}s")
     if not switched_on(variant, "COMPACTED"):
-        return [*index, launch(f"create_{made}s", f"{listed} {outputs}", row)]
+        return [*index, create(f"{listed} {outputs}", row)]
+    listing = launch(f"list_{made}_candidates", listed, row)
     if switched_on(variant, "POOLED_PAIRS"):
-        row = _THREADS
-    created = f"{listed} {outputs}"
-    if made == "quintuplet" and switched_on(variant, "EARLY_CLAIMS"):
-        created = "mini_doublets segments triplets quintuplet_candidates quintuplets"
-    if made == "quintuplet" and switched_on(variant, "WARP_JUDGES"):
-        create = _launch(f"{made}s", f"create_{made}s", Fill.ONE_WAVE, (96, 1), created)
-        return [*index, launch(f"list_{made}_candidates", listed, row), create]
-    return [
-        *index,
-        launch(f"list_{made}_candidates", listed, row),
-        launch(f"create_{made}s", created),
-    ]
+        listing = replace(listing, blocks=Fill.ONE_WAVE, block=(_THREADS, 1))
+    if made == "triplet" or not switched_on(variant, "EARLY_CLAIMS"):
+        return [*index, listing, create(f"{listed} {outputs}")]
+    judging = create("mini_doublets segments triplets quintuplet_candidates quintuplets")
+    if switched_on(variant, "WARP_JUDGES"):
+        judging = replace(judging, blocks=Fill.ONE_WAVE, block=(3 * 32, 1))  # a warp for each test
+    return [*index, listing, judging]
 
 
 def _duplicate_removal(variant: str, geometry: Geometry) -> list[Launch]:

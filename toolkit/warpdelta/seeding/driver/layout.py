@@ -16,7 +16,7 @@ from warpdelta.seeding.driver.buffers import MOST_IN_A_GROUP, DeviceArray, struc
 from warpdelta.seeding.driver.variants import switched_on
 
 # The slots of each buffer. One number is the length of a flat list. Eleven numbers are the slots
-# per module in each of the six barrel layers and five disks.
+# per module in each of the six barrel layers and five disks. Four are a list for each kind.
 Capacities = Mapping[str, tuple[int, ...]]
 
 _PAIR = {"inner": 1, "outer": 1}

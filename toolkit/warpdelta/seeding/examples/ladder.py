@@ -33,7 +33,7 @@ def mean_metrics(profile: wd.Profile) -> pd.DataFrame:
 
 
 def _launched(profile: wd.Profile) -> list[Launch]:
-    """The variant's launches that the profile holds. TrackML events need one kernel fewer."""
+    """The variant's launches that the profile holds. TrackML events may need one kernel fewer."""
     ran = set(profile.kernels["kernel"])
     return [launch for launch in launches(profile.label) if launch.kernel in ran]
 
@@ -50,7 +50,7 @@ def stage_times(profile: wd.Profile) -> "pd.Series[float]":
         Each stage's mean kernel time per event in ns, indexed by stage.
 
     Example:
-        >>> profile = wd.load(wd.data_folder() / "tuned" / "18-tuned.wdprof")
+        >>> profile = wd.example("tuned").profiles["tuned"]
         >>> list(lessons.stage_times(profile).index)
         ['mini_doublets', 'segments', 'triplets', 'quintuplets', 'duplicate_removal']
     """
@@ -72,7 +72,7 @@ def kernel_limits(profile: wd.Profile) -> pd.DataFrame:
         throughput over the whole kernel. `lanes` is the mean number of active threads in a warp.
 
     Example:
-        >>> profile = wd.load(wd.data_folder() / "tuned" / "18-tuned.wdprof")
+        >>> profile = wd.example("tuned").profiles["tuned"]
         >>> list(lessons.kernel_limits(profile).columns)
         ['kernel', 'time_ns', 'issue', 'memory', 'dram', 'lanes', 'main_stall']
     """

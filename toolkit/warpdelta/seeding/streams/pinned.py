@@ -18,7 +18,8 @@ class PinnedEvent:
     """An event's hits in pinned memory. Any pipeline can run on them, any number of times."""
 
     _words: NDArray[np.int32]
-    _columns: tuple[tuple[int, int], ...]  # the address and bytes of first_hit, x, y and z
+    _first_hit: tuple[int, int]  # its address and bytes
+    _axes: tuple[int, int]  # the address of x, which y and z follow, and the bytes of each
     _hit_count: int
     _detector: str
 
@@ -49,5 +50,5 @@ def pin_event(cupy: Any, event: Event) -> PinnedEvent:
     parts[0][:] = event.first_hit
     for part, axis in zip(parts[1:], columns[1:], strict=True):
         part.view(np.float32)[:] = axis
-    places = tuple((part.ctypes.data, part.nbytes) for part in parts)
-    return PinnedEvent(words, places, len(event.x), event.detector)
+    first_hit, axes = ((part.ctypes.data, part.nbytes) for part in parts[:2])
+    return PinnedEvent(words, first_hit, axes, len(event.x), event.detector)

@@ -17,6 +17,7 @@ from warpdelta.seeding.streams.pinned import PinnedEvent, pinned_words
 
 ROW_WORDS = 11  # a seed in an output buffer: its launch's ticket number, then ten hits
 _REPORT_WORDS = 3
+_ALIGNMENT = 128  # words
 _COLLECT_BLOCK = (32, 8)
 _FEWEST_COLLECT_BLOCKS = 32  # a thread for each quintuplet of a usual event
 TO_DEVICE, TO_HOST = 1, 2  # cudaMemcpyKind
@@ -79,8 +80,11 @@ class Lane:
         self.finished = cupy.cuda.Event(disable_timing=True)
         self.block = cupy.empty(program.layout.words, np.int32)
         first_hit = cupy.empty(2 * len(program.geometry) + 1, np.int32)
-        self._hits = Table((first_hit, *(cupy.empty(hit_capacity, np.float32) for _ in "xyz")))
-        self._columns = [array.data.ptr for array in self._hits.arrays]
+        pitch = -(-hit_capacity // _ALIGNMENT) * _ALIGNMENT
+        xyz = cupy.empty(3 * pitch, np.float32)
+        axes = (xyz[start : start + pitch] for start in range(0, 3 * pitch, pitch))
+        self._hits = Table((first_hit, *axes))
+        self._first_hit, self._axes = first_hit.data.ptr, (xyz.data.ptr, 4 * pitch)
         self._report = cupy.empty(_REPORT_WORDS, np.int32)
         self._report_on_host = pinned_words(cupy, _REPORT_WORDS, "lower output_seeds")
         self._report_addresses = self._report_on_host.ctypes.data, self._report.data.ptr
@@ -100,9 +104,9 @@ class Lane:
         """Queue an event's copy, its chain, the collection of its seeds, and its report."""
         copy, stream = self._runtime.memcpyAsync, self._stream.ptr
         report_on_host, report = self._report_addresses
-        for column, (source, size) in zip(self._columns, hits._columns, strict=True):
-            if size:
-                copy(column, source, size, TO_DEVICE, stream)
+        copy(self._first_hit, *hits._first_hit, TO_DEVICE, stream)
+        if size := hits._axes[1]:  # as three rows of one copy, since each copy leaves a gap
+            self._runtime.memcpy2DAsync(*self._axes, *hits._axes, size, 3, TO_DEVICE, stream)
         self._runtime.memsetAsync(report, 0, 4 * _REPORT_WORDS, stream)
         with self._stream:
             self._program.launch(self._hits, self.block)

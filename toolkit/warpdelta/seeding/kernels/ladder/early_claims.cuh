@@ -4,6 +4,14 @@
 #pragma once
 #include "../duplicates.cuh"
 
+INLINE void claim_and_store(const Quintuplets& quintuplets, const int (&hits)[10], float score) {
+  const unsigned slot = atomicAdd(quintuplets.slots.wanted, 1);
+  claim_all(quintuplets, score, hits);
+  if (!has_room(quintuplets.slots, slot)) return;
+  for (int place = 0; place < 10; ++place) quintuplets.hits[10 * slot + place] = hits[place];
+  quintuplets.score[slot] = score;
+}
+
 #ifdef WARP_JUDGES
 #include "warp_judges.cuh"
 #else
@@ -23,13 +31,9 @@ extern "C" __global__ void create_quintuplets(MiniDoublets mds, Segments segment
     int hits[10];
     store_hits(mds, candidate, hits);
     float chi2;
-    if (!judge(mds, segments, candidate, chi2)) continue;
-    const unsigned slot = atomicAdd(quintuplets.slots.wanted, 1);
-    const float score = score_of(candidate, chi2);
-    claim_all(quintuplets, score, hits);
-    if (!has_room(quintuplets.slots, slot)) continue;
-    for (int place = 0; place < 10; ++place) quintuplets.hits[10 * slot + place] = hits[place];
-    quintuplets.score[slot] = score;
+    if (judge(mds, segments, candidate, chi2)) {
+      claim_and_store(quintuplets, hits, score_of(candidate, chi2));
+    }
   }
 }
 #endif

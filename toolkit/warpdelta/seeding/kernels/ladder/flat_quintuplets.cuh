@@ -58,17 +58,10 @@ INLINE bool judge(const MiniDoublets& mds, const Segments& segments, const Candi
 #endif
 
 #ifdef COMPACTED
+#ifndef SORTED_CANDIDATES
 extern "C" __global__ void list_quintuplet_candidates(MiniDoublets mds, Segments segments,
                                                       Triplets triplets, Groups groups,
                                                       SourcedPairs pieces, Pairs candidates) {
-#ifdef SORTED_CANDIDATES
-  SHARED Sorter::Room room;
-  Sorter listed(candidates, room);
-  for_each_triplet_pair(mds, segments, triplets, groups, pieces, [&](Pair pair) {
-    const Candidate t = load_candidate(mds, segments, triplets, pair.inner, pair.outer);
-    if (circle_chi2(t) < MAX_CIRCLE_CHI2) listed.push(pair, kind_of(t.a, t.c, t.d));
-  });
-#else
   SHARED Waiting<Pair> waiting;
   Appender listed(candidates.slots, waiting,
                   [&](int slot, Pair pair) { candidates.store(slot, pair); });
@@ -76,9 +69,21 @@ extern "C" __global__ void list_quintuplet_candidates(MiniDoublets mds, Segments
     const Candidate candidate = load_candidate(mds, segments, triplets, pair.inner, pair.outer);
     if (circle_chi2(candidate) < MAX_CIRCLE_CHI2) listed.push(pair);
   });
-#endif
   listed.finish();
 }
+#else
+extern "C" __global__ void list_quintuplet_candidates(MiniDoublets mds, Segments segments,
+                                                      Triplets triplets, Groups groups,
+                                                      SourcedPairs pieces, Pairs candidates) {
+  SHARED Sorter::Room room;
+  Sorter listed(candidates, room);
+  for_each_triplet_pair(mds, segments, triplets, groups, pieces, [&](Pair pair) {
+    const Candidate t = load_candidate(mds, segments, triplets, pair.inner, pair.outer);
+    if (circle_chi2(t) < MAX_CIRCLE_CHI2) listed.push(pair, kind_of(t.a, t.c, t.d));
+  });
+  listed.finish();
+}
+#endif
 #endif
 
 #ifdef EARLY_CLAIMS

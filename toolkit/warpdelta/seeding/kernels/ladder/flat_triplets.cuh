@@ -49,10 +49,22 @@ INLINE bool is_straight(const MiniDoublets& mds, const Segments& segments, Pair 
   return fabsf(residual) < straightness_limit(a.layer, b.layer, c.layer);
 }
 
+#ifndef SORTED_CANDIDATES
 extern "C" __global__ void list_triplet_candidates(MiniDoublets mds, Segments segments,
                                                    Groups segment_groups, SourcedPairs pieces,
                                                    Pairs candidates) {
-#ifdef SORTED_CANDIDATES
+  SHARED Waiting<Pair> waiting;
+  Appender listed(candidates.slots, waiting,
+                  [&](int slot, Pair pair) { candidates.store(slot, pair); });
+  for_each_segment_pair(mds, segments, segment_groups, pieces, [&](Pair pair) {
+    if (is_straight(mds, segments, pair)) listed.push(pair);
+  });
+  listed.finish();
+}
+#else
+extern "C" __global__ void list_triplet_candidates(MiniDoublets mds, Segments segments,
+                                                   Groups segment_groups, SourcedPairs pieces,
+                                                   Pairs candidates) {
   SHARED Sorter::Room room;
   Sorter listed(candidates, room);
   for_each_segment_pair(mds, segments, segment_groups, pieces, [&](Pair pair) {
@@ -61,25 +73,15 @@ extern "C" __global__ void list_triplet_candidates(MiniDoublets mds, Segments se
                              load_anchor(mds, segments.outer[pair.outer]));
     if (is_straight(mds, segments, pair)) listed.push(pair, kind);
   });
-#else
-  SHARED Waiting<Pair> waiting;
-  Appender listed(candidates.slots, waiting,
-                  [&](int slot, Pair pair) { candidates.store(slot, pair); });
-  for_each_segment_pair(mds, segments, segment_groups, pieces, [&](Pair pair) {
-    if (is_straight(mds, segments, pair)) listed.push(pair);
-  });
-#endif
   listed.finish();
 }
+#endif
 #endif
 
 // fewer_registers: five blocks to an SM, not four, so that all of an event's candidates fit on
 // the GPU at once. The compiler pays for it with spills.
-#ifndef TB
-#define TB 5
-#endif
 #ifdef FEWER_REGISTERS
-#define TRIPLET_BOUNDS __launch_bounds__(256, TB)
+#define TRIPLET_BOUNDS __launch_bounds__(256, 5)
 #else
 #define TRIPLET_BOUNDS
 #endif

@@ -57,28 +57,12 @@ struct Survivors {
 
 // Screens one inner object against the outer ones from `done` on. Returns false if the survivors
 // ran out of room; `done` then tells where to go on.
-#ifndef UN
-#define UN 1
-#endif
-template <int TOGETHER, class Screen>
+template <class Screen>
 INLINE bool sift(const Ranges& ranges, int inner, Screen passes, int& done, Survivors& survivors) {
   for (; done < ranges.outer_count; done += 32) {
     const int first = ranges.first_outer + done, left = ranges.outer_count - done;
     unsigned passed = 0;
-    const int last = (left < 32 ? left : 32) - 1;
-    if (TOGETHER == 0) {
-      for (int i = 0; i <= last; ++i) passed |= unsigned(passes(first + i)) << i;
-    } else {
-#ifdef __CUDACC__
-#pragma unroll 1
-#endif
-    for (int start = 0; start <= last; start += TOGETHER) {
-      for (int more = 0; more < TOGETHER; ++more) {
-        const int i = start + more < last ? start + more : last;
-        passed |= unsigned(passes(first + i)) << i;
-      }
-    }
-    }
+    for (int i = 0; i < (left < 32 ? left : 32); ++i) passed |= unsigned(passes(first + i)) << i;
     if (passed == 0) continue;
     for (int place = atomicAdd(&survivors.count, count_bits(passed)); passed != 0; ++place) {
       const int i = lowest_bit(passed);
@@ -94,9 +78,9 @@ INLINE bool sift(const Ranges& ranges, int inner, Screen passes, int& done, Surv
 }
 
 // Tries the pairs of all threads' ranges, in two steps that both keep the lanes at work.
-//   sift_with(inner, ranges, use)   calls use(screen), where screen(outer) is a cheap cut
+//   sift_with(inner, ranges, use)   returns use(screen), where screen(outer) is a cheap cut
 //   test(pair, exists)              all threads call it together, with a survivor or with none
-template <int TOGETHER, class SiftWith, class Test>
+template <class SiftWith, class Test>
 INLINE void screen_and_test(const Ranges& own, int inner_count, SiftWith sift_with, Test test) {
   SHARED Pool<Ranges> pool;
   SHARED Survivors survivors;
@@ -108,7 +92,9 @@ INLINE void screen_and_test(const Ranges& own, int inner_count, SiftWith sift_wi
     for (; task < tasks; task += threads_in_block(), done = 0) {
       const auto taken = pool.take(task);
       const int inner = taken.batch.first_inner + taken.place;
-      const auto use = [&](auto screen) { return sift<TOGETHER>(taken.batch, inner, screen, done, survivors); };
+      const auto use = [&](auto screen) {
+        return sift(taken.batch, inner, screen, done, survivors);
+      };
       if (!sift_with(inner, taken.batch, use)) break;
     }
     wait_for_block();

@@ -3,16 +3,7 @@
 #pragma once
 #include "pool.cuh"
 
-#ifndef HRUN
-#define HRUN 4
-#endif
-#ifndef HU
-#define HU 0
-#endif
-#ifndef HB
-#define HB 5
-#endif
-extern "C" __global__ void __launch_bounds__(256, HB) create_mini_doublets(
+extern "C" __global__ void __launch_bounds__(MOST_THREADS, 5) create_mini_doublets(
     Modules modules, int module_count, Hits hits, MiniDoublets mds) {
   const auto sift_with = [&](int index, const Ranges& ranges, auto use) {
     const Module module = load_module(modules, ranges.source);
@@ -32,9 +23,9 @@ extern "C" __global__ void __launch_bounds__(256, HB) create_mini_doublets(
   const auto test = [&](SourcedPair candidate, bool exists) {
     if (exists) test_mini_doublet(modules, hits, mds, candidate);
   };
-  for_each_in_runs<HRUN>(module_count, [&](int m) {
+  for_each_in_runs<4>(module_count, [&](int m) {
     const int* first = hits.first + 2 * (m < module_count ? m : 0);
     const int lower_count = m < module_count ? first[1] - first[0] : 0;
-    screen_and_test<HU>({first[0], first[1], first[2] - first[1], m}, lower_count, sift_with, test);
+    screen_and_test({first[0], first[1], first[2] - first[1], m}, lower_count, sift_with, test);
   });
 }

@@ -4,17 +4,8 @@
 #include "pool.cuh"
 #include "segment_screens.cuh"
 
-#ifndef LRUN
-#define LRUN 16
-#endif
-#ifndef LU
-#define LU 0
-#endif
-#ifndef LB
-#define LB 5
-#endif
-// `links` are those of the module map, the ones within the barrel first: a warp then needs one screen.
-extern "C" __global__ void __launch_bounds__(256, LB) create_segments(
+// `links` is the module map, with the barrel's links first, so that a warp needs only one screen.
+extern "C" __global__ void __launch_bounds__(MOST_THREADS, 5) create_segments(
     Modules modules, const Pair* links, int link_count, MiniDoublets mds, Segments segments,
     Groups groups) {
   const auto sift_with = [&](int slot, const Ranges& ranges, auto use) {
@@ -42,11 +33,11 @@ extern "C" __global__ void __launch_bounds__(256, LB) create_segments(
     store_segment(mds, segments, slot, inner, outer, outer_module, angles);
     join_group(groups, slot, m, inner.slot);
   };
-  for_each_in_runs<LRUN>(link_count, [&](int link) {
+  for_each_in_runs<32>(link_count, [&](int link) {
     const bool exists = link < link_count;
     const auto [inner, outer] = links[exists ? link : 0];
     const Slots& slots = mds.slots;
     const Ranges ranges = {slots.first[inner], slots.first[outer], slots.count[outer], link};
-    screen_and_test<LU>(ranges, exists ? slots.count[inner] : 0, sift_with, test);
+    screen_and_test(ranges, exists ? slots.count[inner] : 0, sift_with, test);
   });
 }

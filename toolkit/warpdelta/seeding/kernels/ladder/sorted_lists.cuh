@@ -6,7 +6,7 @@
 
 constexpr int KINDS = 4;  // as in layout.py
 
-// How many of the last three anchors lie on a disk.
+// How many of three anchors lie on a disk: those that choose the link test's form.
 INLINE int kind_of(const Anchor& a, const Anchor& b, const Anchor& c) {
   return !in_barrel(a.layer) + !in_barrel(b.layer) + !in_barrel(c.layer);
 }
@@ -24,7 +24,9 @@ struct Sorter {
 
   INLINE Sorter(const Pairs& lists, Room& room) : lists(lists), room(room) {
     if (rank_in_block() == 0) room.count = 0;
-    for (int kind = rank_in_block(); kind < KINDS; kind += threads_in_block()) room.of_kind[kind] = 0;
+    for (int kind = rank_in_block(); kind < KINDS; kind += threads_in_block()) {
+      room.of_kind[kind] = 0;
+    }
     wait_for_block();
   }
 

@@ -8,13 +8,8 @@ enum Test { CHEAP_CUTS, NEAR_LINK, FAR_LINK, TESTS };  // launches.py gives a bl
 extern "C" __global__ void create_quintuplets(MiniDoublets mds, Segments segments,
                                               Triplets triplets, Pairs candidates,
                                               Quintuplets quintuplets) {
-#ifdef SORTED_CANDIDATES
   const SortedCandidates listed(candidates);
   const int count = listed.count;
-#else
-  const Pairs& listed = candidates;
-  const int count = length_of(candidates.slots);
-#endif
   SHARED bool passed[TESTS][WARP];
   const int warps = threads_in_block() / WARP, warp = rank_in_block() / WARP;
   const int lane = rank_in_block() % WARP;
@@ -40,11 +35,6 @@ extern "C" __global__ void create_quintuplets(MiniDoublets mds, Segments segment
     const bool stores = exists && warp == CHEAP_CUTS && passed[CHEAP_CUTS][lane] &&
                         passed[NEAR_LINK][lane] && passed[FAR_LINK][lane];
     wait_for_block();
-    if (!stores) continue;
-    const unsigned slot = atomicAdd(quintuplets.slots.wanted, 1);
-    claim_all(quintuplets, score, hits);
-    if (!has_room(quintuplets.slots, slot)) continue;
-    for (int place = 0; place < 10; ++place) quintuplets.hits[10 * slot + place] = hits[place];
-    quintuplets.score[slot] = score;
+    if (stores) claim_and_store(quintuplets, hits, score);
   }
 }
