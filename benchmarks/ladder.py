@@ -31,9 +31,18 @@ def speed(events):
     total = result.total.iloc[0]
     busy = total["after_ns"] / EVENTS / 1e3
     span = tuned.ranges.set_index("range").eval("gpu_ns / calls")["event"] / 1e3
-    target(span <= 500, f"chain in 500 µs: {busy:.1f} busy, {span:.1f} with the gaps")
+    target(busy <= 120, f"chain in 120 µs: {busy:.1f} busy, {span:.1f} with the gaps")
     print(f"       recomputed is busy for {total['before_ns'] / EVENTS / 1e3:.1f}")
     target(result.outputs["verdict"].item() == "same", result.outputs["text"].item())
+
+
+def physics(events):
+    """The rule for duplicates was chosen on other events: seeds 100 to 108."""
+    chain = seeding.Chain("tuned")
+    rates = seeding.physics(events, [chain.run(event).fetch() for event in events], min_pt=1)
+    share = rates[rates["variable"].isna()].set_index("rate").eval("passed / total")
+    found, fakes = share["efficiency, five layers"], share["fake rate"]
+    target(found >= 0.88 and fakes <= 0.04, f"88% found at 4% fakes: {found:.1%} at {fakes:.1%}")
 
 
 def rounding(events):
@@ -65,11 +74,15 @@ def main():
     save = parser.parse_args().save
     events = [seeding.make_event(seed) for seed in range(EVENTS)]
     speed(events)
+    physics(events)
     rounding(events)
     costs = measure_pileup()
     if save:
         costs.to_csv(wd.data_folder() / "scaling" / "pileup.csv", index=False)
-    print((costs.pivot_table("time_ns", "pileup", "variant", "sum") / 1e3).round(1))
+    times = costs.pivot_table("time_ns", "pileup", "variant", "sum") / 1e3
+    print(times.round(1))
+    worst = (times["tuned"] / times["recomputed"]).max()
+    target(worst <= 1, f"no slower at any pile-up: at most {worst:.0%} of the baseline's time")
     print(kernel_limits(wd.example("tuned").profiles["tuned"]).round(2).to_string(index=False))
 
 

@@ -8,10 +8,13 @@ It needs a GPU and CuPy.
 import argparse
 import time
 
-import warpdelta as wd
-from warpdelta.seeding.examples.throughput import COPIES_ONLY, measure_throughput
+import pandas as pd
 
-TARGET = 4000
+import warpdelta as wd
+from warpdelta.seeding import LADDER
+from warpdelta.seeding.examples.throughput import COPIES_ONLY, measure_limits, measure_throughput
+
+TARGET = 9500
 
 
 def best(table, variant):
@@ -23,7 +26,10 @@ def main():
     parser.add_argument("--save", action="store_true", help="write data/scaling/throughput.csv")
     save = parser.parse_args().save
     start = time.perf_counter()
-    table = measure_throughput().round(1)
+    # Long passes for the figure that has a target, so that filling the pipeline counts for little.
+    steps = measure_throughput(LADDER[:-1], repeats=3, seconds=0.04)
+    last = measure_throughput(LADDER[-1:], seconds=0.2)
+    table = pd.concat([steps[steps["variant"] != COPIES_ONLY], last], ignore_index=True).round(1)
     if save:
         path = wd.data_folder() / "scaling" / "throughput.csv"
         table.to_csv(path, index=False)
@@ -38,6 +44,8 @@ def main():
         f"{tuned.events_per_s:,.0f} on {tuned.streams} streams, which is "
         f"{tuned.events_per_s / ceiling.events_per_s:.0%} of the rate of the copies alone"
     )
+    for name, rate in measure_limits("tuned", tuned.streams).items():
+        print(f"       {name}: {rate:,.0f}")
 
 
 if __name__ == "__main__":

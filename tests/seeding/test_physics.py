@@ -94,19 +94,15 @@ def test_full_events_are_dense_and_well_reconstructed(full_events):
         assert 60_000 < len(found.triplets) < 100_000
         assert 6_000 < len(found.quintuplets) < 10_000
         rates = shares(event, found)
-        assert rates["efficiency"] > 0.78
-        assert rates["fake rate"] < 0.06
-        assert rates["duplicate rate"] < 0.015
+        assert rates["efficiency"] > 0.84
+        assert rates["fake rate"] < 0.05
+        assert rates["duplicate rate"] < 0.005
 
 
-def test_quintuplets_reach_the_aim_for_efficiency_and_seeds_that_for_fakes(full_events):
-    events, found = full_events
-    built = shares(events, [replace(each, seeds=each.quintuplets) for each in found], min_pt=1)
-    assert built["efficiency, five layers"] >= 0.85
-    kept = shares(events, found, min_pt=1)
-    assert kept["fake rate"] <= 0.05
-    # Short of 85%: duplicate removal also drops a track that lies close to another one.
-    assert kept["efficiency, five layers"] > 0.81
+def test_the_seeds_reach_the_aim_on_events_that_the_rule_was_not_chosen_on(full_events):
+    kept = shares(*full_events, min_pt=1)
+    assert kept["efficiency, five layers"] >= 0.88
+    assert kept["fake rate"] <= 0.04
 
 
 def test_each_variable_holds_the_whole_sample(full_events):

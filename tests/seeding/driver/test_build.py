@@ -6,7 +6,7 @@ import pytest
 
 import warpdelta as wd
 from seeding.nvrtc import kernels_of, nvrtc_compile
-from warpdelta.seeding import VARIANTS, source_hash
+from warpdelta.seeding import VARIANTS, constants, source_hash
 from warpdelta.seeding.driver import build
 from warpdelta.seeding.driver.launches import launches
 
@@ -63,9 +63,18 @@ def test_an_edit_to_a_header_gets_past_cupys_cache(edit_kernels):
     assert build.entry_source() != before
 
 
+def test_python_and_the_kernels_have_the_same_constants():
+    found = dict(
+        re.findall(r"float (\w+) = ([\d.]+)f", (build.KERNELS / "geometry.cuh").read_text())
+    )
+    assert float(found["PT_CUT"]) == constants.PT_CUT
+    assert float(found["BEAM_SPOT"]) == constants.LUMINOUS_HALF_LENGTH
+
+
 def test_headers_compile_for_the_host_on_their_own(program):
     headers = sorted(build.KERNELS.glob("*.cuh"))
     headers.remove(build.KERNELS / "trackml.cuh")  # a kernel, which only chain.cu can include
+    headers.remove(build.KERNELS / "duplicates.cuh")  # it needs CUDA's atomics
     for header in headers:
         command = [program("g++"), "-std=c++17", "-DAZIMUTH_CACHE=2", "-fsyntax-only", "-xc++", "-"]
         result = subprocess.run(command, input=f'#include "{header}"', text=True, check=False)
@@ -91,6 +100,7 @@ def test_variant_compiles_cleanly(variant, arch):
         ("tuned", "built_in", "sm_80"),
         ("tuned", "trackml", "sm_90"),
         ("flat_lists", "built_in", "sm_90"),
+        ("packed_anchors", "built_in", "sm_90"),
     ],
 )
 def test_the_ladder_compiles_cleanly(variant, detector, arch):

@@ -89,6 +89,7 @@ def test_no_event_repeats_after_warm_up(host, host_chain, monkeypatch):
 def test_a_run_is_one_memset_our_kernels_and_one_small_read(host, host_chain):
     chain = host_chain("cached_anchor")
     event = chain.upload(sample_event().event)
+    chain.run(event)
     host.log.clear()
     chain.run(event)
     expected = [("push", "event"), ("memset", chain._program().layout.zeroed_bytes)]
@@ -97,8 +98,8 @@ def test_a_run_is_one_memset_our_kernels_and_one_small_read(host, host_chain):
     assert host.log == [
         *expected,
         ("push", "duplicate_removal"),
-        ("kernel", "remove_duplicates_in_module"),
-        ("kernel", "remove_duplicates_across_modules"),
+        ("kernel", "claim_hits"),
+        ("kernel", "remove_duplicates"),
         ("pop", None),
         ("read", 16),
         ("pop", None),
@@ -163,7 +164,7 @@ def test_buffers_too_large_to_index_are_refused(host_chain, monkeypatch):
     huge = layout.CAPACITIES | {"triplets": (200_000,) * 11}
     monkeypatch.setattr(layout, "CAPACITIES", huge)
     with pytest.raises(wd.WarpdeltaError, match=r"more triplets .* lower its pileup"):
-        host_chain("recomputed")
+        host_chain("recomputed").run(sample_event().event)
 
 
 def test_running_out_of_memory_says_what_to_lower(host, host_chain, monkeypatch):
@@ -174,6 +175,17 @@ def test_running_out_of_memory_says_what_to_lower(host, host_chain, monkeypatch)
     with pytest.raises(wd.WarpdeltaError, match="lower its pileup"):
         host_chain("recomputed").run(sample_event().event)
     assert host.log[-2:] == [("push", "event"), ("pop", None)]
+
+
+def test_a_chain_compiles_only_for_the_detector_of_its_events(host, host_chain, monkeypatch):
+    compiled, real = [], host.RawModule
+    monkeypatch.setattr(
+        host, "RawModule", lambda **source: compiled.append(source) or real(**source)
+    )
+    event = sample_event().event
+    no_hits = dict.fromkeys("xyz", event.x[:0]) | {"first_hit": np.zeros(2 * 3712 + 1, np.int32)}
+    host_chain("recomputed").run(dataclasses.replace(event, detector="trackml", **no_hits))
+    assert ["-DTRACKML=1" in source["options"] for source in compiled] == [True]
 
 
 def test_unknown_variant_lists_the_known():

@@ -67,7 +67,31 @@ def test_the_screen_drops_no_mini_doublet_wherever_the_hits_lie(make_chain, blur
     assert make_chain("tuned").run(event).fetch() == expected
 
 
-@pytest.mark.parametrize("variant", ["flat_lists", "tuned"])
+def test_the_screen_drops_no_segment_wherever_the_modules_lie(make_chain):
+    """Each module's hits are turned about the beam and scaled together, so they still pair up."""
+    event, rng = make_event(2, pileup=100), np.random.default_rng(0)
+    counts = np.diff(event.first_hit[::2])
+    move = np.exp(rng.normal(0, 0.4, len(counts)) + 1j * rng.normal(0, 0.1, len(counts)))
+    xy = (event.x + 1j * event.y) * np.repeat(move, counts)
+    event = dataclasses.replace(event, x=xy.real, y=xy.imag)
+    expected = make_chain("recomputed").run(event).fetch()
+    assert len(expected.segments) > 2000
+    assert make_chain("tuned").run(event).fetch() == expected
+
+
+@pytest.mark.parametrize(("multiprocessors", "threads"), [(1, 1024), (58, 1536), (148, 2048)])
+def test_grids_fit_the_device(host, host_chain, monkeypatch, multiprocessors, threads):
+    device = {"MultiProcessorCount": multiprocessors, "MaxThreadsPerMultiProcessor": threads}
+    monkeypatch.setattr(host, "attributes", device)
+    event = make_event(1, pileup=30)
+    expected = host_chain("recomputed").run(event).fetch()
+    assert host_chain("tuned").run(event).fetch() == expected
+    assert host.grids["create_triplets"] == (multiprocessors * threads // 256,)
+    assert host.grids["create_segments"] == (3 * multiprocessors,)  # the stand-in's occupancy
+    assert host.grids["remove_duplicates"] == (multiprocessors,)
+
+
+@pytest.mark.parametrize("variant", ["flat_lists", "packed_anchors", "tuned"])
 def test_full_lists_grow_and_lose_nothing(make_chain, monkeypatch, variant):
     event = make_event(1, pileup=40)
     expected = make_chain("recomputed").run(event).fetch()
@@ -79,7 +103,7 @@ def test_full_lists_grow_and_lose_nothing(make_chain, monkeypatch, variant):
 def test_a_list_too_long_to_index_is_refused(host_chain, monkeypatch):
     monkeypatch.setitem(layout.LIST_CAPACITIES, "segment_candidates", (2**31,))
     with pytest.raises(wd.WarpdeltaError, match=r"more segment candidates .* lower its pileup"):
-        host_chain("tuned")
+        host_chain("packed_anchors").run(sample_event().event)
 
 
 def test_order_of_threads_changes_nothing(host, host_chain, monkeypatch):

@@ -66,7 +66,7 @@ def test_the_small_step_is_seen_with_its_cost(example):
 
 
 def test_the_data_stays_small():
-    assert sum(path.stat().st_size for path in wd.data_folder().rglob("*.*")) < 15e6
+    assert sum(path.stat().st_size for path in wd.data_folder().rglob("*.*")) < 20e6
 
 
 def test_an_unknown_example_is_refused_with_the_choices():

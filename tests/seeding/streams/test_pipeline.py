@@ -12,7 +12,7 @@ from seeding.nvrtc import kernels_of, nvrtc_compile
 from warpdelta.seeding import Chain, make_event, read_trackml
 from warpdelta.seeding.driver import layout
 from warpdelta.seeding.driver.build import entry_source
-from warpdelta.seeding.examples.throughput import measure_throughput
+from warpdelta.seeding.examples.throughput import measure_limits, measure_throughput
 from warpdelta.seeding.streams.pipeline import Pipeline
 from warpdelta.seeding.streams.workspace import COLLECT_OPTIONS
 
@@ -226,6 +226,12 @@ def test_throughput_has_a_row_for_each_case_and_for_the_copies(cupy):
     assert list(table.columns) == ["variant", "streams", "events_per_s", "low", "high", "device"]
     assert list(table["variant"]) == [VARIANT, "copies_only"]
     assert table.eval("0 < low <= events_per_s <= high").all()
+
+
+def test_the_limits_of_throughput_are_rates(cupy):
+    limits = measure_limits("tuned", 2, seconds=0, pileup=3)
+    assert list(limits) == ["without_copies", "copies_of_8_bytes"]
+    assert min(limits.values()) > 0
 
 
 def test_the_collecting_kernel_compiles_cleanly_for_a_gpu():

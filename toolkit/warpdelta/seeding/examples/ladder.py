@@ -11,7 +11,7 @@ from warpdelta.seeding.driver.chain import Chain, DeviceEvent, DeviceSeeds
 from warpdelta.seeding.driver.launches import Launch, launches
 from warpdelta.seeding.events.simulation import make_event
 
-PILEUPS = (10, 20, 50, 100, 200, 500, 1000, 2000)
+PILEUPS = (1, 10, 20, 50, 100, 200, 500, 1000, 2000)
 _REPEATS, _LONG_NS = 20, 50e6
 ACTIVE_LANES = "smsp__thread_inst_executed_per_inst_executed.ratio"
 _LIMITS = {

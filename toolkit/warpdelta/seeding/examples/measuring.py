@@ -18,7 +18,7 @@ from warpdelta.seeding.events.simulation import make_event
 from warpdelta.seeding.physics import physics
 from warpdelta.seeding.seeds import Seeds
 
-EVENT_SEEDS = (1, 2, 3)
+EVENT_SEEDS = (1,)  # one event, as ncu needs two seconds for each launch
 PILEUP = 200
 LIVE_ROUNDS = 200
 # cross_and_dot rounds differently from the other variants, so it may gain or lose this share of a
@@ -33,8 +33,7 @@ def live_or_recorded() -> wd.Comparison:
             Chain(VARIANTS[0])._program()
     except wd.WarpdeltaError as error:
         return _with_note(wd.example("seeding"), f"Nothing was measured here: {error}")
-    # One event: ncu needs some ten seconds for each event of each variant.
-    measured = measure_variants(event_seeds=EVENT_SEEDS[:1])
+    measured = measure_variants()
     device = measured.profiles[measured.baseline].meta["device"]
     return _with_note(measured, f"This was measured live, on this machine's {device}.")
 

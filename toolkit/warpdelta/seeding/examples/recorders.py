@@ -15,7 +15,7 @@ from warpdelta.seeding.sample import sample_path, write_sample_event
 
 # Many rounds, because the order of atomics changes the quintuplet kernel's time by a few percent
 # from one launch to the next.
-SEEDING_ROUNDS = 600
+SEEDING_ROUNDS = 1800
 REGRESSION_ROUNDS = 200
 # This event fits the initial buffers, so even the first call runs each kernel only once.
 REGRESSION_SEED = 1
@@ -50,7 +50,6 @@ def _seeding_and_its_sample(folder: Path) -> None:
 
 
 def _ladder(folder: Path) -> None:
-    # One event only, because ncu is slow and has to profile every variant of the ladder.
     save(
         measure_variants(LADDER, rounds=LADDER_ROUNDS, event_seeds=[LADDER_SEED]),
         folder,

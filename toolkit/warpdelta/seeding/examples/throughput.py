@@ -4,6 +4,7 @@ import math
 import statistics
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import cycle, islice
 from typing import Any
 
@@ -63,6 +64,30 @@ def measure_throughput(
     device = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.runtime.getDevice())["name"].decode()
     columns = ["variant", "streams", "events_per_s", "low", "high"]
     return pd.DataFrame(rows, columns=columns).assign(device=device)
+
+
+def measure_limits(
+    variant: str, streams: int, *, seconds: float = 0.2, pileup: int = 200
+) -> dict[str, float]:
+    """Events a second without the hits' copies, and for the copies alone at 8 bytes a hit, not 12.
+
+    Together they tell whether fewer bytes would raise the pipeline's rate, and how far.
+    """
+    cupy = import_cupy()
+    pinned = [pin_event(cupy, make_event(seed, pileup)) for seed in EVENT_SEEDS]
+    pipeline = Pipeline(variant, streams=streams)
+    pipeline.run(pinned[:1])  # the buffers grow here
+    pipeline.run(pinned[:1] * streams)  # every stream now holds this event's hits
+    already_there = replace(pinned[0], _axes=(0, 0))
+    smaller = [replace(event, _words=event._words[: -event._hit_count]) for event in pinned]
+    runs = {
+        "without_copies": (pipeline.run, [already_there]),
+        "copies_of_8_bytes": (_copier(cupy, streams, pinned), smaller),
+    }
+    return {
+        name: statistics.median(_rates(run, events, _FEWEST_TURNS * streams, 3, seconds)[0])
+        for name, (run, events) in runs.items()
+    }
 
 
 def _rates(
