@@ -42,6 +42,29 @@ def test_events_without_truth_give_no_rates(measure):
     assert result.profiles["debug"].meta["tools"]["nvrtc"] == "13.0"
 
 
+def test_a_graph_is_timed_whole_and_counted_launch_by_launch(host, host_chain, monkeypatch):
+    recorded = [wd.example("tuned").profiles[name] for name in seeding.LADDER[-2:]]
+    graphs = {}
+
+    def recorded_measurement(calls, *, stalls=False, outputs=id, **options):
+        host.log.clear()
+        for call in calls.values():
+            outputs(call())
+        graphs[stalls] = sum(action == "capture" for action, _ in host.log)
+        lacks = ("launches", "kernels") if stalls else ("stalls", "metrics", "lines")
+        empty = {name: getattr(wd.Profile(), name) for name in lacks}
+        sides = {each.label: replace(each, **empty) for each in recorded}
+        return replace(wd.compare(*recorded), profiles=sides)
+
+    monkeypatch.setattr(wd, "measure", recorded_measurement)
+    monkeypatch.setattr(measuring, "Chain", host_chain)
+    monkeypatch.setattr(measuring, "_nvrtc_version", lambda: "13.0")
+    result = measuring.measure_variants(seeding.LADDER[-2:], events=[seeding.sample_event().event])
+    assert graphs == {False: 1, True: 0}
+    for name in ("launches", "metrics", "lines", "causes"):
+        assert getattr(result.profiles["tuned"], name).equals(getattr(recorded[-1], name))
+
+
 def test_the_counters_example_is_saved_by_the_process_that_measures_it(tmp_path, monkeypatch):
     recorded = wd.compare(*sorted((wd.data_folder() / "counters").glob("*.wdprof")))
     monkeypatch.setattr(counters, "measure_counters", lambda: recorded)

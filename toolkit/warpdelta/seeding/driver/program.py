@@ -36,7 +36,7 @@ class Program:
         self._sorted_links = upload(cupy, _barrel_links_first(self.geometry).ravel(), np.int32)
         self.layout = Layout(cupy, self.geometry, variant)
         self._optional = optional_arguments(cupy, variant, detector)
-        self._as_graph = switched_on(variant, "CUDA_GRAPH")
+        self.as_graph = switched_on(variant, "CUDA_GRAPH")
         self._graphs: dict[tuple[int, ...], Any] = {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -67,7 +67,7 @@ class Program:
 
     def launch(self, hits: Table, block: DeviceArray) -> None:
         """Queue the whole chain on the current stream."""
-        if self._as_graph:
+        if self.as_graph:
             self._graph(hits, block).launch()
         else:
             self._queue(hits, block)
@@ -104,7 +104,7 @@ class Program:
         }
         block.data.memset_async(0, self.layout.zeroed_bytes)
         for stage, kernels in self._stages.items():
-            with nvtx_range(self._cupy, None if self._as_graph else stage):
+            with nvtx_range(self._cupy, None if self.as_graph else stage):
                 for kernel, blocks, launch in kernels:
                     values = tuple(arguments[name] for name in launch.arguments)
                     if (last := self._optional.get(launch.kernel)) is not None:

@@ -13,12 +13,14 @@ from warpdelta.seeding.events.simulation import make_event
 
 PILEUPS = (1, 10, 20, 50, 100, 200, 500, 1000, 2000)
 _REPEATS, _LONG_NS = 20, 50e6
-ACTIVE_LANES = "smsp__thread_inst_executed_per_inst_executed.ratio"
+ACTIVE_LANES = "smsp__thread_inst_executed_pred_on_per_inst_executed.ratio"
+# Each limit is the busiest of its units. Both collectors of `stalls=True` read all of these.
 _LIMITS = {
-    "issue": "sm__issue_active.avg.pct_of_peak_sustained_elapsed",
-    "memory": "gpu__compute_memory_throughput.avg.pct_of_peak_sustained_elapsed",
-    "dram": "gpu__dram_throughput.avg.pct_of_peak_sustained_elapsed",
+    "issue": ("sm__issue_active",),
+    "memory": ("l1tex__data_pipe_lsu_wavefronts", "lts__throughput", "gpu__dram_throughput"),
+    "dram": ("gpu__dram_throughput",),
 }
+_OF_PEAK = ".avg.pct_of_peak_sustained_elapsed"
 
 
 def launch_times(profile: wd.Profile) -> "pd.Series[float]":
@@ -28,7 +30,7 @@ def launch_times(profile: wd.Profile) -> "pd.Series[float]":
 
 
 def mean_metrics(profile: wd.Profile) -> pd.DataFrame:
-    """Nsight Compute's metrics, averaged over launches: a row per kernel, a column per metric."""
+    """The GPU's counters, averaged over launches: a row per kernel, a column per metric."""
     return profile.metrics.groupby(["kernel", "metric"], observed=True)["value"].mean().unstack()
 
 
@@ -63,7 +65,7 @@ def kernel_limits(profile: wd.Profile) -> pd.DataFrame:
     """Tabulate how close each kernel of a variant comes to the GPU's peak rates.
 
     Args:
-        profile: A profile of the chain with Nsight Compute's metrics (`stalls=True`), whose label
+        profile: A profile of the chain with the GPU's counters (`stalls=True`), whose label
             is the name of its variant.
 
     Returns:
@@ -77,7 +79,12 @@ def kernel_limits(profile: wd.Profile) -> pd.DataFrame:
         ['kernel', 'time_ns', 'issue', 'memory', 'dram', 'lanes', 'main_stall']
     """
     metrics = mean_metrics(profile)
-    table = pd.DataFrame({name: metrics[metric] / 100 for name, metric in _LIMITS.items()})
+    table = pd.DataFrame(
+        {
+            name: metrics.reindex(columns=[unit + _OF_PEAK for unit in units]).max(axis=1) / 100
+            for name, units in _LIMITS.items()
+        }
+    )
     table["lanes"] = metrics[ACTIVE_LANES]
     stalls = profile.stalls.dropna(subset="share")
     waiting = stalls[stalls["reason"] != "selected"].sort_values("share")

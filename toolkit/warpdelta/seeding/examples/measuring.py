@@ -24,6 +24,10 @@ LIVE_ROUNDS = 200
 # cross_and_dot rounds differently from the other variants, so it may gain or lose this share of a
 # stage's objects.
 ROUNDING_TOLERANCE = 1e-4
+_COUNTED_TABLES = (
+    "stalls", "lines", "sampling", "sass", "line_instructions", "sources", "metrics", "rules",
+    "resources",
+)  # fmt: skip
 
 
 def live_or_recorded() -> wd.Comparison:
@@ -56,8 +60,7 @@ def measure_variants(
     chains = {variant: Chain(variant) for variant in variants}
     origin = {} if events else {"pileup": pileup, "event_seeds": list(event_seeds)}
     events = events or [make_event(seed, pileup) for seed in event_seeds]
-    for chain in chains.values():
-        chain._program(events[0].detector)  # so that no measured call compiles
+    programs = [chain._program(events[0].detector) for chain in chains.values()]  # compiled now
     uploaded = [chains[variants[0]].upload(event) for event in events]
     calls = {variant: partial(_run_events, chain, uploaded) for variant, chain in chains.items()}
     rounds_differently = any(switched_on(variant, "CROSS_AND_DOT") for variant in variants)
@@ -67,14 +70,18 @@ def measure_variants(
         found.append([result.fetch() for result in results])
         return _by_stage(found[-1])
 
-    result = wd.measure(
-        calls,
-        outputs=fetched,
-        row_tolerance=ROUNDING_TOLERANCE if rounds_differently else 0.0,
-        rounds=rounds,
-        stalls=stalls,
-        collector=collector,
+    measure = partial(wd.measure, calls, rounds=rounds)
+    checked = partial(
+        measure, outputs=fetched, row_tolerance=ROUNDING_TOLERANCE if rounds_differently else 0.0
     )
+    if stalls and any(program.as_graph for program in programs):
+        # CUPTI cannot count within a graph, so the same kernels are launched one by one for that.
+        result = checked()
+        for program in programs:
+            program.as_graph = False
+        result = _with_counters(result, measure(stalls=stalls, collector=collector))
+    else:
+        result = checked(stalls=stalls, collector=collector)
     for variant, profile in result.profiles.items():
         profile.meta["tools"]["nvrtc"] = _nvrtc_version()
         profile.meta["parameters"] |= origin | {
@@ -86,6 +93,21 @@ def measure_variants(
     for profile, seeds in zip(result.profiles.values(), found, strict=True):
         profile.rates = physics(events, seeds)
     return replace(result, rates=_compare_rates(result.profiles.values()))
+
+
+def _with_counters(timed: wd.Comparison, counted: wd.Comparison) -> wd.Comparison:
+    """The timings and outputs of one measurement, with the counters of another."""
+    profiles = []
+    for label, own in timed.profiles.items():
+        other = counted.profiles[label]
+        meta = own.meta | {
+            "tools": other.meta["tools"] | own.meta["tools"],
+            "parameters": other.meta["parameters"] | own.meta["parameters"],
+            "notes": list(dict.fromkeys([*own.meta["notes"], *other.meta["notes"]])),
+        }
+        tables = {name: getattr(other, name) for name in _COUNTED_TABLES}
+        profiles.append(replace(own, meta=meta, **tables))
+    return replace(wd.compare(*profiles), outputs=timed.outputs)
 
 
 def _compare_rates(profiles: Iterable[wd.Profile]) -> pd.DataFrame:

@@ -51,7 +51,9 @@ def _seeding_and_its_sample(folder: Path) -> None:
 
 def _ladder(folder: Path) -> None:
     save(
-        measure_variants(LADDER, rounds=LADDER_ROUNDS, event_seeds=[LADDER_SEED]),
+        measure_variants(
+            LADDER, rounds=LADDER_ROUNDS, event_seeds=[LADDER_SEED], collector="cupti"
+        ),
         folder,
         outputs={"same", "within_tolerance"},
     )
@@ -79,6 +81,7 @@ def _timed(variants: list[str], pileup: int, stalls: bool) -> Mapping[str, wd.Pr
         variants,
         rounds=REGRESSION_ROUNDS,
         stalls=stalls,
+        collector="cupti" if stalls else None,
         event_seeds=[REGRESSION_SEED],
         pileup=pileup,
     ).profiles

@@ -24,7 +24,6 @@ def in_a_new_process(work: Callable[[], _Result]) -> _Result:
 
 def fill_compile_cache() -> None:
     """Compile every variant into CuPy's disk cache, on all cores. Each takes several seconds."""
-    import_cupy()  # a missing GPU is reported once, not by every process
     variants = [*LADDER, *(variant for pair in REGRESSIONS.values() for variant in pair)]
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         list(pool.map(_compile, variants))
