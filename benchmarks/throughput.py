@@ -27,8 +27,8 @@ def main():
     save = parser.parse_args().save
     start = time.perf_counter()
     # Long passes for the figure that has a target, so that filling the pipeline counts for little.
-    steps = measure_throughput(LADDER[:-1], repeats=3, seconds=0.04)
-    last = measure_throughput(LADDER[-1:], seconds=0.2)
+    steps = measure_throughput(LADDER[:-1], repeats=3, seconds=0.02)
+    last = measure_throughput(LADDER[-1:], seconds=0.12)
     table = pd.concat([steps[steps["variant"] != COPIES_ONLY], last], ignore_index=True).round(1)
     if save:
         path = wd.data_folder() / "scaling" / "throughput.csv"
