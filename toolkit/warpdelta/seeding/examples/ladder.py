@@ -11,7 +11,7 @@ from warpdelta.seeding.driver.chain import Chain, DeviceEvent, DeviceSeeds
 from warpdelta.seeding.driver.launches import Launch, launches
 from warpdelta.seeding.events.simulation import make_event
 
-PILEUPS = (1, 10, 20, 50, 100, 200, 500, 1000, 2000)
+PILEUPS = (1, 10, 20, 50, 100, 200, 500, 1000)
 _REPEATS, _LONG_NS = 20, 50e6
 ACTIVE_LANES = "smsp__thread_inst_executed_pred_on_per_inst_executed.ratio"
 # Each limit is the busiest of its units. Both collectors of `stalls=True` read all of these.
