@@ -16,7 +16,7 @@ def load(name):
     return wd.load(FOLDER / f"{name}.wdprof")
 
 
-@pytest.mark.parametrize("name", ["tuned", "packed_anchors", "undersized", "debug"])
+@pytest.mark.parametrize("name", ["tuned", "compiled_out", "switched_off", "undersized", "debug"])
 def test_every_stored_row_and_column_is_there(name):
     profile = load(name)
     with zipfile.ZipFile(FOLDER / f"{name}.wdprof") as archive:
@@ -39,6 +39,12 @@ def test_they_still_give_their_figures_causes_and_advice():
 
 
 def test_two_of_them_still_compare_as_one_measurement():
-    result = wd.compare(load("packed_anchors"), load("tuned"))
+    result = wd.compare(load("compiled_out"), load("switched_off"))
     assert row(result.outputs)["verdict"] == "same"
-    assert row(result.ranges, range="event", clock="host")["verdict"] == "faster"
+    assert row(result.timing, kernel="create_quintuplets")["verdict"] == "slower"
+
+
+def test_a_sliver_gained_elsewhere_does_not_stand_before_the_cause():
+    kinds = wd.compare(load("compiled_out"), load("switched_off")).findings["kind"].tolist()
+    assert kinds[0] == "occupancy_dropped"
+    assert "cost_moved" in kinds

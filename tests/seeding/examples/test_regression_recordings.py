@@ -65,9 +65,3 @@ def test_the_recordings_stay_small():
     files = [path for name in REGRESSIONS for path in (wd.data_folder() / name).rglob("*.*")]
     assert {path.suffix for path in files} == {".wdprof"}
     assert sum(path.stat().st_size for path in files) < 1.5e6
-
-
-def test_a_sliver_gained_elsewhere_does_not_stand_before_the_cause():
-    kinds = wd.example("unused_path").findings["kind"].tolist()
-    assert kinds[0] == "occupancy_dropped"
-    assert "cost_moved" in kinds

@@ -46,8 +46,7 @@ class QueuedCupy(HostCupy, ScriptedGpu):
         return array
 
     def RawModule(self, *, code, options):
-        # Use atomicExch once: these kernels do not, and an unused function fails -Werror.
-        module = super().RawModule(code=f"{code}auto unused = &atomicExch;", options=options)
+        module = super().RawModule(code=code, options=options)
 
         def traced(name, *arguments):
             with self.cupti.call("cuLaunchKernel"):
