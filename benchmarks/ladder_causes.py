@@ -3,8 +3,10 @@
     python benchmarks/ladder_causes.py
 
 It needs no GPU. What each step changed is model-labelled, from its code and docs/ladder.md, and
-was written down before the causes were looked at. Gains are shares of the time of the stages that
-hold the step's kernels, since a step may split a kernel in two.
+up to packed_anchors was written down before the causes were looked at. The later steps were chosen
+from the causes, and the rules have since been corrected on these profiles: this is no blind test.
+Gains are shares of the time of the stages that hold the step's kernels, since a step may split a
+kernel in two.
 """
 
 import re
@@ -29,6 +31,7 @@ class Change(NamedTuple):
 
 JOINING = "create_(segments|triplets|quintuplets)"
 LATE = "create_(triplets|quintuplets)"
+PAIRING = "list_(triplet|quintuplet)_candidates"
 CHANGES = {
     "cached_anchor": Change(JOINING, "slow_math", "atan2f"),
     "cached_edges": Change(JOINING, "slow_math", "atan2f"),
@@ -39,17 +42,27 @@ CHANGES = {
     "compacted": Change(LATE, "divergence"),
     "compacted_segments": Change("create_segments", "divergence"),
     "fewer_atomics": Change(f"list_.*|{JOINING}", "atomic_contention", "atomicAdd"),
-    "parallel_duplicates": Change("remove_duplicates_.*", "imbalance|small_grid"),
+    "parallel_duplicates": Change("claim_hits|remove_duplicates", "imbalance|small_grid"),
     "screened_hits": Change("create_mini_doublets", "slow_math|divergence", "atan2f|asinf"),
-    "split_groups": Change("list_(triplet|quintuplet)_candidates", "imbalance|barriers"),
+    "split_groups": Change(PAIRING, "imbalance|barriers"),
     "fewer_registers": Change("create_triplets", "low_occupancy"),
     "paired_links": Change("create_quintuplets", "small_grid|imbalance"),
     "computed_once": Change("create_(segments|triplets)", "slow_math", "asinf|[^a]tanf"),
     "packed_anchors": Change(
-        f"list_(triplet|quintuplet)_candidates|{JOINING}",
+        f"{PAIRING}|{JOINING}",
         "uncoalesced|dependent_loads",
         r"^anchors.cuh.*mds\.",
     ),
+    "records": Change(f"create_mini_doublets|{JOINING}", "dependent_loads|uncoalesced"),
+    "pooled_hits": Change("list_mini_doublet_candidates|create_mini_doublets", "divergence"),
+    "pooled_segments": Change(
+        "list_segment_candidates|create_segments", "dependent_loads|slow_math|divergence"
+    ),
+    "pooled_pairs": Change(f"fill_.*_groups|{PAIRING}", "imbalance|dependent_loads"),
+    "early_claims": Change("claim_hits", "short_kernel"),
+    "sorted_candidates": Change(LATE, "divergence"),
+    "warp_judges": Change("create_quintuplets", ""),
+    "shorter_chains": Change(PAIRING, "dependent_loads"),
     "tuned": Change("", ""),  # a CUDA graph: no kernel changes
 }
 
@@ -126,8 +139,6 @@ def main() -> None:
         name for kernel in Diagnosis(baseline).kernels.values() for name in kernel.unchecked
     }
     print(f"The recordings lack the counters for: {', '.join(sorted(unchecked)) or 'no cause'}.")
-    if baseline.sass["instructions"].isna().all():
-        print("They have executions and stall reasons by line only, not by instruction.")
 
 
 if __name__ == "__main__":

@@ -65,7 +65,7 @@ def test_the_recording_stands_in_and_the_banner_says_why(shown, monkeypatch, for
 
 def test_a_live_run_repeats_the_recordings_measurement(shown, asked):
     result = lessons.start().measure("seeding", "recomputed", "cached_edges", rounds=7)
-    options = {"rounds": 7, "stalls": False, "event_seeds": [1, 2, 3], "pileup": 200}
+    options = {"rounds": 7, "stalls": False, "event_seeds": [1], "pileup": 200}
     assert asked == [(["recomputed", "cached_edges"], options)]
     assert result.profiles[result.baseline].meta["device"] == "Test GPU"
     assert "<b>Live.</b>" in shown[0]
@@ -129,7 +129,7 @@ def test_live_scaling_is_a_small_part_of_the_recorded(shown, asked, monkeypatch)
     assert list(lesson.throughput("tuned")["variant"]) == ["tuned"]
     assert lesson.pileup()["pileup"].max() == 500
     assert set(lesson.throughput()["variant"]) == {*seeding.LADDER, "copies_only"}
-    assert lesson.pileup(recorded=True)["pileup"].max() == 2000
+    assert lesson.pileup(recorded=True)["pileup"].max() == 1000
     assert ["Test GPU" in text for text in shown[1:]] == [True, True, False, False]
     assert all("not on this machine" in text for text in shown[3:])
     with pytest.raises(wd.WarpdeltaError, match="no variant fast"):
@@ -202,10 +202,10 @@ def test_the_event_display_draws_every_hit_of_a_trackml_object():
 
 
 def test_stage_times_and_limits_take_a_profile_of_trackml_events():
-    tuned = wd.example("tuned").profiles["tuned"]
-    kernels = [launch.kernel for launch in launches("tuned", "trackml")]
-    fewer = replace(tuned, kernels=tuned.kernels[tuned.kernels["kernel"].isin(kernels)])
-    assert len(fewer.kernels) < len(tuned.kernels)
+    whole = wd.example("tuned").profiles["screened_hits"]
+    kernels = [launch.kernel for launch in launches("screened_hits", "trackml")]
+    fewer = replace(whole, kernels=whole.kernels[whole.kernels["kernel"].isin(kernels)])
+    assert len(fewer.kernels) < len(whole.kernels)
     limits = lessons.kernel_limits(fewer)
     assert list(limits["kernel"]) == kernels
     assert lessons.stage_times(fewer).sum() == pytest.approx(limits["time_ns"].sum())

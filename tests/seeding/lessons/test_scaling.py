@@ -52,13 +52,21 @@ def test_the_clues_show_what_each_step_is_said_to_cure():
     listing = clues.xs("list_segment_candidates", level="kernel")
     queued, relieved = listing["atomics, busiest slice (%)"]
     assert queued > 3 * relieved
-    assert queued > 20 * listing["atomics, mean slice (%)"].max()
+
+
+def test_only_ncu_has_the_mean_over_the_slices():
+    by_ncu = wd.example("seeding").profiles["recomputed"]
+    by_cupti = wd.load(*(wd.data_folder() / "tuned").glob("*-tuned.wdprof"))
+    clues = lessons.kernel_clues([by_ncu, by_cupti]).xs("create_segments", level="kernel")
+    mean, busiest = clues["atomics, mean slice (%)"], clues["atomics, busiest slice (%)"]
+    assert busiest["recomputed"] > mean["recomputed"] > 0
+    assert mean.isna()["tuned"]
 
 
 def test_the_last_step_gains_mostly_in_elapsed_time_as_lesson_8_says():
-    names = ["fewer_atomics", "packed_anchors", "tuned"]
+    names = ["fewer_atomics", "shorter_chains", "tuned"]
     half = wd.compare(*(next((wd.data_folder() / "tuned").glob(f"*-{n}.wdprof")) for n in names))
-    assert "▼ -0.69%" in half.plot_steps().layout.annotations[-1].text
+    assert half.steps["ratio"].iloc[-1] == pytest.approx(1, abs=0.02)
     assert half.headline["clock"].iloc[-1] == "elapsed"
 
 

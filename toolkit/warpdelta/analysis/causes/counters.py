@@ -91,7 +91,7 @@ _NAMES = {
 # These add up over a launch. All others describe one, so a longer launch weighs more in the mean.
 _COUNT = re.compile(r"^memory_|(duration|cycles)\w*\.(sum|avg|max)$|Cycles$|^Duration$")
 _FLOPS = re.compile(r"^(sm|smsp)__(sass_thread_inst_executed_op|ops_path_tensor_src)_.*\.sum\.")
-_MOST_SAMPLES = 0.8
+_MOST_SAMPLES = 2 / 3  # the rest may be of the first and last lines, which every warp runs
 
 
 @dataclass

@@ -23,7 +23,7 @@ RECORDED = "WARPDELTA_RECORDED"
 # CuPy reports a missing driver, library or compiler as one of the last three.
 _CANNOT_MEASURE = (wd.WarpdeltaError, ImportError, OSError, RuntimeError)
 _Data = TypeVar("_Data")
-# A live run stops at 500 collisions: beyond that, one call of the baseline can take seconds.
+# A live run stops at 500 collisions: beyond that, the baseline takes long.
 _LIVE_PILEUPS = (10, 50, 200, 500)
 _LIVE_PASSES = 3
 _EXPERIMENTS = {"clocks": clocks.measure_clocks, "placement": placement.measure_placement}
@@ -254,7 +254,7 @@ class Lesson:
         """Measure each stage's time against pile-up, or else load the recorded table.
 
         Args:
-            recorded: Return the recording even in a live lesson. It reaches 2,000 collisions,
+            recorded: Return the recording even in a live lesson. It reaches 1,000 collisions,
                 where a live run stops at 500.
 
         Returns:
@@ -266,7 +266,7 @@ class Lesson:
             <IPython.core.display.HTML object>
             >>> int(lesson.pileup(recorded=True)["pileup"].max())
             <IPython.core.display.Markdown object>
-            2000
+            1000
         """
         table = _recorded_table("pileup")
         if recorded:
