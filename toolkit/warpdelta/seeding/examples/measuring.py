@@ -100,9 +100,10 @@ def _with_counters(timed: wd.Comparison, counted: wd.Comparison) -> wd.Compariso
     profiles = []
     for label, own in timed.profiles.items():
         other = counted.profiles[label]
+        collector = {k: v for k, v in other.meta["parameters"].items() if k == "collector"}
         meta = own.meta | {
             "tools": other.meta["tools"] | own.meta["tools"],
-            "parameters": other.meta["parameters"] | own.meta["parameters"],
+            "parameters": own.meta["parameters"] | collector,
             "notes": list(dict.fromkeys([*own.meta["notes"], *other.meta["notes"]])),
         }
         tables = {name: getattr(other, name) for name in _COUNTED_TABLES}
