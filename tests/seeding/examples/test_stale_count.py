@@ -1,5 +1,6 @@
 import ctypes
 import sys
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import numpy as np
@@ -25,6 +26,7 @@ class QueuedCupy(HostCupy, ScriptedGpu):
         self.queued = []
         self.cupti = ScriptedCupti(self, monkeypatch)
         self.cuda.alloc_pinned_memory = bytearray
+        self.cuda.MemoryHook = ExitStack
         self.cuda.get_current_stream = lambda: self
 
     def submit(self, work):

@@ -27,8 +27,8 @@ def placement(evidence: Evidence) -> Iterator[Finding]:
     cause = _CAUSES.get(str(evidence.after.meta["parameters"].get(PLACEMENT)))
     if cause and total["verdict"] in CHANGED and abs(total["ratio"] - 1) <= LARGEST_EFFECT:
         text = (
-            f"A change of this size may be placement. {cause}, and where an array lies in memory "
-            f"can change a kernel's time by up to {LARGEST_EFFECT:.0%}. To rule that out, give "
-            "the variants the same arrays, or swap their arrays and measure again."
+            "A change of this size may be placement in memory, which can be worth "
+            f"{LARGEST_EFFECT:.0%}. {cause}. Give the variants the same arrays, or swap their "
+            "arrays and measure again."
         )
         yield Finding(Kind.PLACEMENT, Severity.WARNING, Side.BOTH, text)
