@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """For a short piece of work that makes many objects, and would set off a full pass."""
+    """For work that makes and keeps many objects, and would set off full passes."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

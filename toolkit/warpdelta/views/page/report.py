@@ -6,6 +6,7 @@ from importlib.metadata import version
 from markupsafe import Markup, escape
 from plotly.offline import get_plotlyjs
 
+from warpdelta.system.garbage import collector_paused
 from warpdelta.views import figures, missing
 from warpdelta.views.page import side_data
 from warpdelta.views.page.contents import MOST_DETAILED_KERNELS, Contents
@@ -17,6 +18,7 @@ from warpdelta.views.steps import best
 from warpdelta.views.summary import method, outline
 
 
+@collector_paused()
 def html_report(pairs: Sequence[Pair], *, source: bool) -> str:
     """One file that needs neither a network nor Python."""
     return render(

@@ -55,8 +55,8 @@ async function sourceView(view) {
   const guideRow = (own) => html`<tr data-jump="${functions.indexOf(own)}" tabindex="0"><td class="name">${functionTitle(own)}</td>${sides.map((_, place) => html`<td class="n">${lineFigures(own, place)}</td>`)}${paired && html`<td class="n">${lineChange(own)}</td>`}</tr>`;
   const jumps = blamed.flatMap((row) => row.blames.map(({ side, share, words, place }) =>
     html`<button type="button" data-go="${row.id}" title="${side.label}">${paired && html`<span class="variant"><i style="background:${side.colour}"></i></span>`}<b>${share}</b> ${words} <span class="soft">${place}</span></button>`));
-  const section = (own, at) => html`<div class="row function" data-place="${at}">${across((_, place) => html`<span class="title">${functionTitle(own)}</span><span class="heat">${lineFigures(own, place)}</span>`, lineChange(own))}</div>
-    ${stretches(own.rows.map((row) => sourceRow(row, listing, view, widest)))}`;
+  const heading = (own, at) => html`<div class="row function" data-place="${at}">${across((_, place) => html`<span class="title">${functionTitle(own)}</span><span class="heat">${lineFigures(own, place)}</span>`, lineChange(own))}</div>`;
+  const rows = functions.flatMap((own, at) => [heading(own, at), ...own.rows.map((row) => sourceRow(row, listing, view, widest))]);
   return html`${onlyOneSide(sides, view.sides, "source lines")}
     <div class="source ${paired && "paired"}" style="--v0:${sides[0].colour};--v1:${sides.at(-1).colour}">
     <div class="guide"><section class="box scroll functions"><table data-topic="functions">
@@ -66,7 +66,7 @@ async function sourceView(view) {
     ${jumps.length > 0 && html`<p class="jumps">${jumps}</p>`}
     ${sides.some(({ blames }) => !blames) && view.store.wording("CAUSES_LEFT_OUT")}
     <div class="listing"><div class="row top">${across((side) => html`<span class="title">${variant(side)}</span><span class="heat">${formatSamples(side.total)} samples</span>`, html`<span class="delta">Change</span>`)}</div>
-    ${functions.map(section)}</div></div>`;
+    ${stretches(rows)}</div></div>`;
 }
 
 // The leading lines, beside the summary.
