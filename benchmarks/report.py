@@ -3,7 +3,7 @@
     python benchmarks/report.py [large] [ladder]
 
 `large` is two generated Nsight Systems exports, each of 500 kernels and 1,000,000 launches.
-`ladder` sets the 18 variants of wd.example("tuned") beside the 3 of wd.example("seeding").
+`ladder` sets the many variants of wd.example("tuned") beside the 3 of wd.example("seeding").
 """
 
 import shutil
@@ -141,9 +141,9 @@ def ladder(folder):
             f"{comparing:.2f} s, report {writing[name]:.1f} s, {report.stat().st_size / 1e6:.1f} MB"
         )
     ratio = writing["tuned"] / writing["seeding"]
-    print(f"18 variants take {ratio:.1f} times as long as 3")
+    print(f"the ladder takes {ratio:.1f} times as long as 3 variants")
     return {
-        "writing 18 variants": ratio <= MOST_TIMES_THREE,
+        "writing the ladder": ratio <= MOST_TIMES_THREE,
         "opening the ladder": opening["tuned"] <= MOST_SECONDS_TO_OPEN,
         "changing the kernel": draws_quickly("the kernel, ladder", report, "kernel", range(1, 6)),
         "changing a side": draws_quickly("a side, ladder", report, "before", range(2, 17, 3)),
