@@ -14,6 +14,7 @@ from analysis.test_origins import FUSED, MM, MUL, side
 from views.made import everything_in, made_profile, panels
 from warpdelta.views.page import contents
 from warpdelta.views.page.any_pair import AnyPair
+from warpdelta.views.page.panels import Panels
 
 
 def test_every_pair_has_a_verdict_and_every_side_its_figures_once(ladder, ladder_report):
@@ -58,6 +59,10 @@ def test_runs_of_totals_and_the_floor_count_in_any_pair():
     total = AnyPair(result._pairs()).judged(1, 2).total
     step = result.steps.iloc[1]
     assert (total.ratio_low, total.reason, total.floor) == (step["ratio_low"], step["reason"], 0.1)
+
+
+def test_the_ladder_that_ships_is_within_the_limit_of_pairs():
+    assert contents.Contents(Panels(wd.example("tuned")._pairs()), live=False).all_pairs
 
 
 def test_past_its_limit_of_pairs_a_report_says_which_it_has(ladder, monkeypatch):

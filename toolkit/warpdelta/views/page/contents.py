@@ -16,7 +16,7 @@ MOST_PAGE_BYTES = 4_900_000
 MOST_DETAILED_KERNELS = 60
 # Pairs grow with the square of the sides. Past one of these, in all the pairs together, a side is
 # set against only the baseline and the step before it.
-MOST_PAIRS, MOST_KERNEL_VERDICTS, MOST_LAUNCHES = 600, 12_000, 20_000_000
+MOST_PAIRS, MOST_KERNEL_VERDICTS, MOST_LAUNCHES = 1000, 20_000, 20_000_000
 _LEADING = 6  # kernels of the opening pair: their causes are there however many sides there are
 _DRAWN = ("timeline", "roofline", "build", "rates")
 _FIGURES = ("stalls", "metrics", "rules", "lines")
