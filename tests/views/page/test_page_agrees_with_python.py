@@ -1,5 +1,6 @@
 """The page sets two sides' figures together itself. It must show what Python would."""
 
+import html
 import math
 from dataclasses import replace
 
@@ -53,6 +54,19 @@ def test_two_candidates_of_the_seeding(seeding, seeding_report, page, opened):
     result = wd.compare(seeding.profiles["cached_edges"], seeding.profiles["cached_anchor"])
     for kernel in result._pairs()[0].ranked["kernel"][:2]:
         check_kernel(page, result, kernel)
+
+
+def test_means_over_several_launches(page, opened):
+    result = wd.compare(*sorted((wd.data_folder() / "tuned").glob("*.wdprof"))[-2:])
+    (pair,) = result._pairs()
+    kernel = pair.kernels[0]
+    assert all(side.rows("sampling", kernel).reals("launches") > 1 for side in pair.sides)
+    opened(result)
+    check_kernel(page, result, kernel)
+    show(page, "source")
+    page.locator(".opening > summary").click()
+    sass = page.locator(".opening pre:not(:empty)").first.text_content()
+    assert sass in html.unescape(str(result.source_table(kernel)))
 
 
 def test_edited_source_that_was_sampled_at_another_interval(page, opened):

@@ -63,6 +63,10 @@ class KernelRows:
         order = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
         return KernelRows(self._whole, self._rows[order])
 
+    def having(self, name: str, values: Reals) -> "KernelRows":
+        """Those with one of these values in this column."""
+        return KernelRows(self._whole, self._rows[np.isin(self.reals(name), values)])
+
     def reals(self, name: str) -> Reals:
         return self._whole.reals(name)[self._rows]
 

@@ -25,6 +25,7 @@ MANIFEST = "warpdelta.json"
 MAX_MANIFEST_BYTES = 16 * 2**20
 MAX_UNPACKED_BYTES = 4 * 2**30
 MAX_CELLS = 500_000_000
+_ROWS_WORTH_THREADS = 200_000
 
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -161,7 +162,9 @@ def _read_tables(archive: zipfile.ZipFile, names: list[str]) -> dict[str, pd.Dat
 def _read_table(file: pa.Buffer, footer: pq.FileMetaData, columns: Columns) -> pd.DataFrame:
     """Known columns come in their own types, which spares converting each a second time."""
     labels = [name for name in footer.schema.names if columns.get(name) == LABEL]
-    arrow = pq.ParquetFile(pa.BufferReader(file), metadata=footer, read_dictionary=labels).read()
+    parquet = pq.ParquetFile(pa.BufferReader(file), metadata=footer, read_dictionary=labels)
+    threads = footer.num_rows > _ROWS_WORTH_THREADS
+    arrow = parquet.read(use_threads=threads)
     for place, field in enumerate(arrow.schema):
         if field.type == pa.string() and columns.get(field.name) == TEXT:
             arrow = arrow.set_column(place, field.name, arrow[place].cast(pa.large_string()))
@@ -170,7 +173,9 @@ def _read_table(file: pa.Buffer, footer: pq.FileMetaData, columns: Columns) -> p
         pa.bool_(): pd.BooleanDtype(),
         pa.large_string(): pd.StringDtype(),
     }
-    table: pd.DataFrame = arrow.to_pandas(types_mapper=types.get, ignore_metadata=True)
+    table: pd.DataFrame = arrow.to_pandas(
+        types_mapper=types.get, ignore_metadata=True, use_threads=threads
+    )
     return table
 
 

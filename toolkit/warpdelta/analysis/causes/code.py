@@ -133,7 +133,9 @@ class Code:
     @cached_property
     def places(self) -> list[Place | None]:
         """Each instruction's innermost line that is not in one of CUDA's headers."""
-        by_users = [(address, place) for address, place in self._owned if not _is_cudas(place[0])]
+        in_headers = [bool(own and _is_cudas(own[0])) for own in self._own_places]
+        owners = self._owners.having("address", self._sass.reals("address")[in_headers])
+        by_users = [(address, own) for address, own in _owned(owners) if not _is_cudas(own[0])]
         # Functions are defined above their callers, so the lowest line is the innermost.
         callers = dict(sorted(by_users, key=lambda owner: -owner[1][1]))
         places: list[Place | None] = []
@@ -193,7 +195,7 @@ class Code:
         # An export does not say which of two files' lines is inlined into the other. But it names
         # the callers of only some instructions, so the inlined line has many to itself.
         owners = defaultdict(list)
-        for address, place in self._owned:
+        for address, place in _owned(self._owners):
             owners[address].append(place)
         alone = Counter(own[0] for own in owners.values() if len(own) == 1)
         kernels_file = next((place[0] for place in places if place), None)
@@ -205,12 +207,6 @@ class Code:
         return places
 
     @cached_property
-    def _owned(self) -> list[tuple[float, Place]]:
-        """Each instruction's address with each line that it is listed under."""
-        owned = zip(self._owners.reals("address").tolist(), self._owners.places(), strict=True)
-        return [(address, place) for address, place in owned if place]
-
-    @cached_property
     def _line_rows(self) -> npt.NDArray[np.intp]:
         """Each instruction's row in `lines`, or -1."""
         rows = {place: row for row, place in enumerate(self._lines.places())}
@@ -218,6 +214,12 @@ class Code:
 
     def _of_line(self, column: str) -> Reals:
         return np.append(np.nan_to_num(self._lines.reals(column)), 0)[self._line_rows]
+
+
+def _owned(owners: KernelRows) -> list[tuple[float, Place]]:
+    """Each instruction's address with each line that it is listed under."""
+    owned = zip(owners.reals("address").tolist(), owners.places(), strict=True)
+    return [(address, place) for address, place in owned if place]
 
 
 @lru_cache(2**10)

@@ -50,7 +50,7 @@ def line_details(
         reasons = [
             (str(name), count) for name, count in zip(names, stalls, strict=True) if count > 0
         ]
-        reasons.sort(key=lambda reason: -reason[1])
+        reasons.sort(key=lambda reason: -round(reason[1], 6))  # so that equal counts tie
         listing = [code[address] for address in sorted(owned[place]) if address in code]
         details[place] = LineDetail(samples, share, executed, reasons, listing)
     return details

@@ -65,7 +65,7 @@ class Contents:
             self.detailed += 1
         # SASS is the largest part and the least read, so it gets the room that is left.
         code = [(side, k) for k in kernels[: self.detailed] for side in self._having(k)]
-        code.sort(key=lambda own: own not in (diagnosed or ()))
+        code.sort(key=lambda own: (own[0] not in self.opening, own not in (diagnosed or ())))
         ids = self._panels.names.ids
         self.all_sass = all(self._add([_key("sass", side, ids[k])], room) for side, k in code)
 

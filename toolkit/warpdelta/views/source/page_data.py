@@ -77,12 +77,18 @@ class SourceData:
         }
 
     def lines(self, side: IndexedProfile, kernel: str) -> dict[str, Any] | None:
-        """Samples are on the side's own scale. A line's `sass` are its places in `samples`."""
+        """Samples are on the side's own scale. A line's `sass` are its places in `samples`.
+
+        Those by instruction and by reason are multiplied by `launches`: counts are far shorter
+        than their means.
+        """
         if not len(rows := side.rows("lines", kernel)):
             return None
         code, names = side.rows("sass", kernel).sorted_by("address"), _reasons(side.profile)
         sass = self._sass_of_lines(side, kernel, code.reals("address"))
-        by_reason = np.array([rows.reals(name) for name in names]).reshape(-1, len(rows)).T
+        sampling = next(iter(side.rows("sampling", kernel).records()), {})
+        launches = max(1, sampling.get("launches") or 1)
+        by_reason = launches * np.array([*map(rows.reals, names)]).reshape(-1, len(rows)).T
         samples, shares = rows.reals("samples"), rows.reals("share")
         figures = self._places(rows), samples, rows.reals("instructions"), by_reason
         lines = {}
@@ -91,18 +97,18 @@ class SourceData:
         ):
             if not math.isnan(number):
                 reasons = [each for each in zip(names.values(), own, strict=True) if each[1] > 0]
+                reasons.sort(key=lambda each: -round(each[1], 6))  # so that equal counts tie
                 lines[f"{path:.0f}:{number:.0f}"] = [
                     _short(count),
                     format_count(executed),
-                    [(name, _short(n)) for name, n in sorted(reasons, key=lambda each: -each[1])],
+                    [(name, _short(n)) for name, n in reasons],
                     sass.get((path, number), ""),
                 ]
-        sampling = next(iter(side.rows("sampling", kernel).records()), {})
         return {
-            "launches": max(1, sampling.get("launches") or 1),
+            "launches": launches,
             "interval": _short(sampling.get("cycles_per_sample") or math.nan),
             "total": _short(next(iter(samples[shares > 0] / shares[shares > 0]), math.nan)),
-            "samples": list(map(_short, code.reals("samples").tolist())),
+            "samples": list(map(_short, (launches * code.reals("samples")).tolist())),
             "lines": lines,  # each with its samples, instructions, reasons and sass
         }
 
@@ -178,4 +184,5 @@ def _short(value: float) -> float | None:
     """As JSON spells it most briefly, and None for NaN."""
     if not math.isfinite(value):
         return None
-    return int(value) if value == int(value) else float(f"{value:.9g}")
+    rounded = value if value == int(value) else float(f"{value:.9g}")
+    return int(rounded) if rounded == int(rounded) else rounded

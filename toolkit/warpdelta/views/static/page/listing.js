@@ -29,7 +29,7 @@ function shownRows({ rows, context }, isSampled) {
 function totalSamples({ data, scale }, details) {
   const places = new Set(details.flatMap(({ sass }) => placesIn(sass)));
   const without = details.filter(({ sass }) => !sass).map(({ samples }) => samples);
-  const total = sum([...places].map((place) => data.samples[place])) + sum(without);
+  const total = sum([...places].map((place) => data.samples[place])) / data.launches + sum(without);
   return scale * Number(total.toFixed(4)); // means over launches were stored rounded
 }
 

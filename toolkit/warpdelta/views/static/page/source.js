@@ -18,7 +18,8 @@ function halfRow(row, place, widest) {
 
 function unfoldedCell(cell, view) {
   if (!cell.detail) return html`<div></div>`;
-  const { number, scale } = cell.side;
+  const { number, data } = cell.side;
+  const scale = cell.side.scale / data.launches; // of a count over all the launches
   const reasons = cell.detail.reasons.map(([name, count]) => html`<span>${name} <b>${formatSamples(count * scale)}</b></span> `);
   const held = view.store.has("sass", number, view.kernel);
   const sass = view.store.code && cell.detail.sass && (!held ? html`<p class="caption">The report had no room for this SASS.</p>` : html`<pre data-sass="${number}/${view.kernel}" data-scale="${scale}" data-rows="${cell.detail.sass}"></pre>`);
