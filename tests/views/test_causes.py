@@ -97,3 +97,13 @@ def test_names_stay_text(faulty, column):
     ):
         assert tag not in html
         assert "contended atomics" in html
+
+
+def test_a_line_is_credited_with_its_own_part_of_a_cause_that_is_spread(seeding):
+    profile = seeding.profiles[seeding.baseline]
+    causes = profile.causes
+    cause = causes.loc[(causes["gain"] - causes["gain_line"]).idxmax()]
+    assert cause["gain_line"] < cause["gain"] / 2
+    shown = str(profile.source_table(cause["kernel"]))
+    assert f"{cause['gain_line']:.0%} to gain on this line, {cause['gain']:.0%} on all" in shown
+    assert f"<b>{cause['gain_line']:.0%}</b>" in shown

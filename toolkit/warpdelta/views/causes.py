@@ -35,6 +35,19 @@ class Blame:
         return _share(self.estimate.gain)
 
     @property
+    def line_share(self) -> str:
+        """Of the blamed line alone. A cause may be spread over many."""
+        known = not math.isnan(self.estimate.gain_line)
+        return _share(self.estimate.gain_line) if known else self.share
+
+    @property
+    def worth(self) -> str:
+        """What stands beside the blamed line."""
+        if self.line_share == self.share:
+            return f"{self.share} to gain"
+        return f"{self.line_share} to gain on this line, {self.share} on all lines"
+
+    @property
     def place(self) -> str:
         file, line = self.estimate.symptom.place or ("", 0)
         return f"{file_names([file])[file]}:{line}" if file else ""

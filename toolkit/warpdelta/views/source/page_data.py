@@ -128,7 +128,8 @@ class SourceData:
                 "place": blame.place,
                 "order": by_gain(blame),
                 "words": blame.words,
-                "share": blame.share,
+                "share": blame.line_share,
+                "worth": blame.worth,
                 "evidence": without_home(symptom.evidence),
                 "advice": without_home(symptom.advice),
             }

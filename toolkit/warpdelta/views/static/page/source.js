@@ -29,7 +29,7 @@ function unfoldedCell(cell, view) {
 function sourceRow(row, listing, view, widest) {
   const change = row.sampled ? lineChange(row) : html`<span class="delta"></span>`;
   const halves = html`${halfRow(row, 0, widest)}${listing.paired && [change, halfRow(row, 1, widest)]}`;
-  const blame = (own) => html`<p><b>${own.words}: ${own.share} to gain</b> · ${own.evidence} <span class="advice">${own.advice}</span></p>`;
+  const blame = (own) => html`<p><b>${own.words}: ${own.worth}</b> · ${own.evidence} <span class="advice">${own.advice}</span></p>`;
   const causes = row.blames.map(({ side, place }) => `${side.number} ${place}`);
   return [
     row.skipped > 0 && html`<div class="gap" title="${formatValue(row.skipped)} line${row.skipped > 1 && "s"} without instructions">⋯</div>`,
