@@ -46,12 +46,13 @@ def list_code(
     functions = readings.samples.functions
     builds = Counter(function.name for function in functions)
     lacking: defaultdict[str, list[str]] = defaultdict(list)
+    without_cubin: list[str] = []
     by_cubin: defaultdict[bytes, list[Function]] = defaultdict(list)
     for function in functions:
         if builds[function.name] > 1:
             lacking[_SEVERAL_BUILDS].append(function.name)
         elif function not in readings.cubins:
-            lacking[_NO_CUBIN].append(function.name)
+            without_cubin.append(function.name)
         else:
             cubin = _with_lines(readings.cubins[function], function.name, labelled)
             by_cubin[cubin].append(function)
@@ -67,8 +68,9 @@ def list_code(
             listings.instructions |= {function: job.result()[function.name] for function in own}
         except ToolError as error:
             listings.gaps.append(f"Source lines are missing: {error}")
-    for note, names in lacking.items():
-        (listings.gaps if note is _NO_CUBIN else listings.notes).append(note.format(named(names)))
+    if without_cubin:
+        listings.gaps.append(_NO_CUBIN.format(named(without_cubin)))
+    listings.notes += [note.format(named(names)) for note, names in lacking.items()]
     paths = {path for own in listings.instructions.values() for i in own for path, _ in i.places}
     listings.texts = {path: _text(path, sources) for path in sorted(paths)}
     return listings
