@@ -20,7 +20,7 @@ from warpdelta.system.text import decode_text
 GRACE_S = 3.0
 
 _running: set[subprocess.Popen[bytes]] = set()
-_kill_times: list[float] = []  # when `kill_children` was called
+_kills = 0  # how often `kill_children` was called
 
 
 class NotStarted(ToolError):
@@ -76,7 +76,7 @@ def run_child(
     with explaining_exhaustion(), tempfile.TemporaryFile(buffering=0) as log:
         # The log is a file, since a daemon that a build leaves behind would hold a pipe open.
         # `stdout` is filled through a pipe, since ncu ignores a failed write and exits with 0.
-        kills = len(_kill_times)
+        kills_before = _kills
         process = _start(command, folder, environment, subprocess.PIPE if stdout else log, log)
         late = threading.Event()
 
@@ -88,7 +88,7 @@ def run_child(
         with process:
             try:
                 _running.add(process)
-                if len(_kill_times) > kills:  # it was being started then, and so was missed
+                if _kills > kills_before:  # it was being started then, and so was missed
                     _kill_family(process)
                 timer.start()
                 if stdout and process.stdout:
@@ -109,7 +109,8 @@ def run_child(
 
 def kill_children() -> None:
     """Kills every program that is running, also those that other threads wait for."""
-    _kill_times.append(time.monotonic())
+    global _kills
+    _kills += 1
     for process in list(_running):
         _kill_family(process)
 
