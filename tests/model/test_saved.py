@@ -53,6 +53,24 @@ def test_it_comes_back_equal_and_saves_to_the_same_bytes(path, profile):
     assert path.read_bytes() == content
 
 
+def test_every_cell_can_be_edited_and_no_other_profile_changes(path, profile):
+    profile.launches = profile.launches[:1]  # a column without gaps is read without a copy
+    save_profile(profile, path)
+    edited, other = open_profile(path), open_profile(path)
+    for table in edited.tables().values():
+        for column in table:
+            table.loc[0, column] = None
+        assert table.iloc[0].isna().all()
+    assert other == profile == open_profile(path)
+
+
+def test_labels_that_differ_between_a_long_tables_row_groups_come_back(path):
+    kernels = pd.Categorical.from_codes(np.repeat([2, -1, 1, 0], 2**19), ["a", "b", "c"])
+    profile = ProfileData(line_instructions=pd.DataFrame({"kernel": kernels}))
+    save_profile(profile, path)
+    assert open_profile(path) == profile
+
+
 def test_an_empty_profile_comes_back_equal(path):
     save_profile(ProfileData(), path)
     assert open_profile(path) == ProfileData()

@@ -7,16 +7,18 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
+import numpy.typing as npt
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from warpdelta.model.profile_data import Meta, ProfileData, complete_meta
-from warpdelta.model.schema import LABEL, PROFILE_TABLES, TEXT, Columns
+from warpdelta.model.schema import LABEL, PROFILE_TABLES, TEXT, Columns, Dtype, labelled
 from warpdelta.system.errors import InputError, naming_file
 from warpdelta.system.files import written_whole
 
@@ -163,20 +165,42 @@ def _read_table(file: pa.Buffer, footer: pq.FileMetaData, columns: Columns) -> p
     """Known columns come in their own types, which spares converting each a second time."""
     labels = [name for name in footer.schema.names if columns.get(name) == LABEL]
     parquet = pq.ParquetFile(pa.BufferReader(file), metadata=footer, read_dictionary=labels)
-    threads = footer.num_rows > _ROWS_WORTH_THREADS
-    arrow = parquet.read(use_threads=threads)
-    for place, field in enumerate(arrow.schema):
-        if field.type == pa.string() and columns.get(field.name) == TEXT:
-            arrow = arrow.set_column(place, field.name, arrow[place].cast(pa.large_string()))
-    types = {
-        pa.int64(): pd.Int64Dtype(),
-        pa.bool_(): pd.BooleanDtype(),
-        pa.large_string(): pd.StringDtype(),
-    }
-    table: pd.DataFrame = arrow.to_pandas(
-        types_mapper=types.get, ignore_metadata=True, use_threads=threads
+    arrow = parquet.read(use_threads=footer.num_rows > _ROWS_WORTH_THREADS)
+    named = zip(arrow.column_names, arrow.columns, strict=True)
+    return pd.DataFrame(
+        {name: _in_pandas(own, columns.get(name)) for name, own in named}, copy=False
     )
-    return table
+
+
+def _in_pandas(column: pa.ChunkedArray, dtype: Dtype | None) -> Any:
+    """Arrow's own conversion takes longer for each column than reading a small one does."""
+    if column.type == pa.float64():
+        return _writable(column.to_numpy())
+    if column.type == pa.int64():
+        values = (column.fill_null(0) if column.null_count else column).to_numpy()
+        return pd.arrays.IntegerArray(_writable(values), _writable(column.is_null().to_numpy()))
+    if column.type == pa.dictionary(pa.int32(), pa.string()):
+        return _categorical(column.combine_chunks())
+    if column.type == pa.string() and dtype == TEXT:
+        return pd.StringDtype().__from_arrow__(column)  # type: ignore[attr-defined]
+    return column.to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get)
+
+
+def _writable(values: npt.NDArray[Any]) -> npt.NDArray[Any]:
+    return values if values.flags.writeable else values.copy()
+
+
+def _categorical(column: pa.DictionaryArray) -> pd.Categorical:
+    dtype, codes = _sorted_labels(tuple(column.dictionary.to_pylist()))
+    own = codes[column.indices.fill_null(-1).to_numpy()]
+    return pd.Categorical.from_codes(own, dtype=dtype, validate=False)
+
+
+@lru_cache(64)  # a profile's tables name the same kernels and files, and so do its variants
+def _sorted_labels(labels: tuple[str, ...]) -> tuple[pd.CategoricalDtype, npt.NDArray[Any]]:
+    """Their type, and each one's code in it. The last code, at -1, is for a missing value."""
+    each = labelled(np.append(np.arange(len(labels)), -1), pd.Index(labels, dtype=TEXT), sort=True)
+    return each.dtype, each.codes
 
 
 def _too_large() -> InputError:

@@ -203,6 +203,7 @@ PROFILE_TABLES: Mapping[str, Columns] = {
 BIN = ["rate", "variable", "low", "high"]
 # A long table shows most labels within this many rows, and then the rest need no search.
 _FIRST_ROWS = 20_000
+_PANDAS_DTYPES = {name: pd.api.types.pandas_dtype(name) for name in (INT, REAL, FLAG, LABEL)}
 
 
 def conform(table: pd.DataFrame, columns: Columns) -> pd.DataFrame:
@@ -244,7 +245,8 @@ def _no_values(dtype: Dtype) -> ArrayLike:
 
 
 def _pandas_dtype(dtype: Dtype) -> object:
-    return pd.StringDtype() if dtype == TEXT else pd.api.types.pandas_dtype(dtype)
+    """Text is stored as pandas' options say at the time."""
+    return pd.StringDtype() if dtype == TEXT else _PANDAS_DTYPES[dtype]
 
 
 def _column(table: pd.DataFrame, name: str, dtype: Dtype) -> pd.Series:
@@ -279,10 +281,11 @@ def _as_label(column: pd.Series) -> pd.Series:
     in_use[labels.codes[:_FIRST_ROWS]] = True
     if not in_use[:-1].all():
         in_use[pd.unique(labels.codes)] = True
-    names = pd.Index(labels.categories, dtype=TEXT)
-    if in_use[:-1].all() and names.is_monotonic_increasing and names.is_unique:
-        codes = labels.codes.copy()  # pandas hands them out read-only
-        return pd.Series(pd.Categorical.from_codes(codes, names, validate=False), column.index)
+    names = labels.categories
+    is_plain_text = names.dtype == pd.StringDtype() and not labels.ordered
+    if is_plain_text and in_use[:-1].all() and names.is_monotonic_increasing:
+        return pd.Series(labels.copy(), column.index, copy=False)
+    names = pd.Index(names, dtype=TEXT)
     return pd.Series(labelled(labels.codes, names.where(in_use[:-1]), sort=True), column.index)
 
 
