@@ -5,8 +5,10 @@ import pytest
 import warpdelta as wd
 from builders import noisy, profile
 from views.reading import SUMMARIES, summary_text
+from warpdelta.analysis.causes.cause import CAUSES
 from warpdelta.views.renderers.terminal import as_text
 from warpdelta.views.steps import standings
+from warpdelta.views.summary.ladder import ladder_table
 from warpdelta.views.summary.outline import summarise
 
 
@@ -55,3 +57,11 @@ def test_a_variants_first_cause_is_that_of_its_profile():
     result = wd.example("seeding")
     causes = {row.label: row.cause.cause for row in standings(result._pairs())}
     assert causes == {label: own.causes["cause"][0] for label, own in result.profiles.items()}
+
+
+def test_a_first_cause_is_told_in_words():
+    pairs = wd.example("seeding")._pairs()
+    (table,) = ladder_table(standings(pairs), [])
+    cells = dict(zip((column.title for column in table.columns), table.by_column(), strict=True))
+    told = [cell.text for cell in cells["First cause"]]
+    assert told == [CAUSES[row.cause.cause].words for row in standings(pairs)]

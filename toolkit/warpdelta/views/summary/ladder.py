@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from warpdelta.analysis.causes.cause import CAUSES
 from warpdelta.analysis.outputs.verdict import Agreement
 from warpdelta.model.units import MISSING, format_change, format_time, round_outwards
 from warpdelta.views.blocks import Bar, Cell, Column, Form, Segment, Sentence, Table, Tone, table
@@ -36,7 +37,7 @@ def ladder_table(standings: Sequence[Standing], parts: list[Part]) -> Iterator[T
             "usage": standing.usage,
             "registers": "" if math.isnan(standing.registers) else f"{standing.registers:.0f}",
             "spills": _spills(standing, any_local=any_local),
-            "cause": Cell(cause.cause, hint=cause.symptom.advice)
+            "cause": Cell(CAUSES[cause.cause].words, hint=cause.symptom.advice)
             if (cause := standing.cause)
             else "",
             **(_row(standing.step, mentions) if standing.step else baseline),
