@@ -52,7 +52,7 @@ def test_the_source_can_be_left_out(result):
     assert not [secret for secret in secrets if secret in without]
     held = panels(result.to_html(source=False))
     assert json.loads(held["files/0/1"])[0]["name"] == "link.cu"
-    assert [place.split(":")[1] for place in json.loads(held["lines/1/0"])["lines"]] == ["2", "5"]
+    assert [place.split(":")[1] for place in json.loads(held["lines/1/0"])["places"]] == ["2", "5"]
 
 
 def test_no_home_path_gets_in():

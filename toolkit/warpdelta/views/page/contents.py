@@ -19,7 +19,7 @@ MOST_DETAILED_KERNELS = 60
 MOST_PAIRS, MOST_KERNEL_VERDICTS, MOST_LAUNCHES = 1000, 20_000, 20_000_000
 _LEADING = 6  # kernels of the opening pair: their causes are there however many sides there are
 _DRAWN = ("timeline", "roofline", "build", "rates")
-_FIGURES = ("stalls", "metrics", "rules", "lines")
+_FIGURES = ("stalls", "metrics", "rules", "lines", "owners")
 
 Sides = tuple[int, int]
 

@@ -82,6 +82,7 @@ class Panels:
             "metrics": of_side(metrics.values),
             "rules": of_side(self._rules),
             "lines": of_side(self.source.lines),
+            "owners": of_side(self.source.owners),
             "sass": of_side(self.source.sass),
             "blames": of_side(self.source.blames),
             "files": lambda old, new: self.source.files(side[old], side[new]),

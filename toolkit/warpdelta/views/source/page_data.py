@@ -4,9 +4,11 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from warpdelta.analysis.kernel_rows import KernelRows, Reals
 from warpdelta.analysis.source.alignment import (
@@ -17,6 +19,7 @@ from warpdelta.analysis.source.alignment import (
     sources_of,
 )
 from warpdelta.analysis.source.line_details import stall_columns
+from warpdelta.analysis.timing.statistics import Integers
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.model.snapshot import remembered
 from warpdelta.model.units import format_count
@@ -27,6 +30,8 @@ from warpdelta.views.source.highlight import highlighted
 from warpdelta.views.source.listing import context_of, function_at, shown_lines
 from warpdelta.views.source.sass import instruction_text
 from warpdelta.views.text import file_names
+
+_MOST_LINES = 2**32  # in a file
 
 
 class SourceData:
@@ -77,47 +82,51 @@ class SourceData:
         }
 
     def lines(self, side: IndexedProfile, kernel: str) -> dict[str, Any] | None:
-        """Samples are on the side's own scale. A line's `sass` are its places in `samples`.
+        """A column for each figure of the lines, whose samples are on the side's own scale.
 
         Those by instruction and by reason are multiplied by `launches`: counts are far shorter
         than their means.
         """
-        if not len(rows := side.rows("lines", kernel)):
+        if not len(every := side.rows("lines", kernel)):
             return None
-        code, names = side.rows("sass", kernel).sorted_by("address"), _reasons(side.profile)
-        sass = self._sass_of_lines(side, kernel, code.reals("address"))
+        rows, code = every.knowing("line"), side.rows("sass", kernel).sorted_by("address")
         sampling = next(iter(side.rows("sampling", kernel).records()), {})
         launches = max(1, sampling.get("launches") or 1)
-        by_reason = launches * np.array([*map(rows.reals, names)]).reshape(-1, len(rows)).T
-        samples, shares = rows.reals("samples"), rows.reals("share")
-        figures = self._places(rows), samples, rows.reals("instructions"), by_reason
-        lines = {}
-        for (path, number), count, executed, own in zip(
-            *(f.tolist() for f in figures), strict=True
-        ):
-            if not math.isnan(number):
-                reasons = [each for each in zip(names.values(), own, strict=True) if each[1] > 0]
-                reasons.sort(key=lambda each: -round(each[1], 6))  # so that equal counts tie
-                lines[f"{path:.0f}:{number:.0f}"] = [
-                    _short(count),
-                    format_count(executed),
-                    [(name, _short(n)) for name, n in reasons],
-                    sass.get((path, number), ""),
-                ]
+        samples, shares = every.reals("samples"), every.reals("share")
+        reasons = {name: rows.reals(column) for column, name in _reasons(side.profile).items()}
         return {
             "launches": launches,
             "interval": _short(sampling.get("cycles_per_sample") or math.nan),
             "total": _short(next(iter(samples[shares > 0] / shares[shares > 0]), math.nan)),
-            "samples": list(map(_short, (launches * code.reals("samples")).tolist())),
-            "lines": lines,  # each with its samples, instructions, reasons and sass
+            "byInstruction": _all_short(launches * code.reals("samples")),
+            "places": list(map(_spelled, self._places(rows).tolist())),
+            "samples": _all_short(rows.reals("samples")),
+            "instructions": list(map(format_count, rows.reals("instructions").tolist())),
+            "reasons": [
+                (name, _all_short(launches * own)) for name, own in reasons.items() if own.any()
+            ],
         }
+
+    def owners(self, side: IndexedProfile, kernel: str) -> dict[str, list[int]]:
+        """Each line's instructions: in turn, how many of the kernel's to skip and to take.
+
+        Like `sass`, it is the same for all the sides that did not change the kernel.
+        """
+        addresses = side.rows("sass", kernel).sorted_by("address").reals("address")
+        rows = side.rows("line_instructions", kernel) or side.rows("sass", kernel)
+        rows = rows.knowing("line")
+        wanted = rows.reals("address")
+        at = np.searchsorted(addresses, wanted)
+        listed = np.append(addresses, np.nan)[at] == wanted
+        numbers, places = pd.factorize(self._places(rows)[listed])
+        return dict(zip(map(_spelled, places.tolist()), _runs(numbers, at[listed]), strict=True))
 
     def sass(self, side: IndexedProfile, kernel: str) -> dict[str, Any] | None:
         """Without samples, it is the same for all the sides that did not change the kernel."""
         if not (self._code and len(code := side.rows("sass", kernel).sorted_by("address"))):
             return None
         steps = np.diff(code.reals("address"), prepend=0).astype(int).tolist()
-        return {"steps": steps, "texts": list(map(instruction_text, code.texts("instruction")))}
+        return {"steps": steps, "texts": _sass_texts(tuple(code.texts("instruction")))}
 
     def blames(self, side: IndexedProfile, kernel: str) -> list[dict[str, Any]]:
         """The causes that have a line."""
@@ -151,27 +160,35 @@ class SourceData:
                 lines[known[path].version].update(file.text)
         return lines
 
-    def _places(self, rows: KernelRows) -> Reals:
-        """Each row's file and line."""
+    def _places(self, rows: KernelRows) -> Integers:
+        """Each row's file and line, as one number."""
         files, paths = rows.labels("file")
-        return np.column_stack([np.array([*map(self._path, paths)])[files], rows.reals("line")])
+        numbers = np.array([*map(self._path, paths)], np.int64)
+        return numbers[files] * _MOST_LINES + rows.reals("line").astype(np.int64)
 
-    def _sass_of_lines(
-        self, side: IndexedProfile, kernel: str, addresses: Reals
-    ) -> dict[tuple[float, float], str]:
-        """(path, line) -> the places of its instructions in `addresses`, as runs: '4-9,12'."""
-        rows = side.rows("line_instructions", kernel) or side.rows("sass", kernel)
-        owners = np.column_stack([self._places(rows), rows.reals("address")])
-        owners = owners[np.isin(owners[:, 2], addresses) & ~np.isnan(owners[:, 1])]
-        owners[:, 2] = np.searchsorted(addresses, owners[:, 2])
-        owners = owners[np.lexsort(owners.T[::-1])]
-        steps = np.diff(owners, axis=0, prepend=np.nan, append=np.nan)
-        breaks = ~((steps[:, 0] == 0) & (steps[:, 1] == 0) & (steps[:, 2] <= 1))
-        firsts, lasts = owners[breaks[:-1]].astype(int), owners[breaks[1:], 2].astype(int)
-        runs = defaultdict(list)
-        for (path, line, first), last in zip(firsts.tolist(), lasts.tolist(), strict=True):
-            runs[path, line].append(f"{first}-{last}" if last > first else str(first))
-        return {place: ",".join(own) for place, own in runs.items()}
+
+def _spelled(place: int) -> str:
+    return "{}:{}".format(*divmod(place, _MOST_LINES))
+
+
+def _runs(groups: Integers, positions: Integers) -> list[list[int]]:
+    """Each group's positions, as the lengths of the gaps and the runs between them in turn."""
+    if not len(positions):
+        return []
+    width = positions.max() + 2  # so that no run goes on into the next group
+    keys = np.sort(groups * width + positions)
+    breaks = np.diff(keys, prepend=-2, append=keys[-1] + 2) > 1
+    group, edges = np.divmod(
+        np.column_stack([keys[breaks[:-1]], keys[breaks[1:]] + 1]).ravel(), width
+    )
+    is_first = np.diff(group, prepend=-1) > 0
+    lengths = np.where(is_first, edges, np.diff(edges, prepend=0)).tolist()
+    return [lengths[low:high] for low, high in pairwise([*np.flatnonzero(is_first).tolist(), None])]
+
+
+@lru_cache(16)  # the sides of one kernel come in a row, and most have the same code
+def _sass_texts(instructions: tuple[str, ...]) -> list[str]:
+    return list(map(instruction_text, instructions))
 
 
 @remembered
@@ -180,7 +197,12 @@ def _reasons(profile: ProfileData) -> dict[str, str]:
     return {name: without_home(str(name)) for name in stall_columns(profile.lines)}
 
 
-@lru_cache(2**12)  # most instructions have one of a few small counts
+def _all_short(values: Reals) -> list[float | None]:
+    numbers, distinct = pd.factorize(values)  # most are one of a few small counts
+    return list(np.array([*map(_short, distinct.tolist()), None], object)[numbers].tolist())
+
+
+@lru_cache(2**12)
 def _short(value: float) -> float | None:
     """As JSON spells it most briefly, and None for NaN."""
     if not math.isfinite(value):

@@ -3,17 +3,22 @@
 const sizeOf = ({ change }) => Math.round(1000 * Math.abs(change)); // so that equal changes tie
 const byChange = (a, b) => b.significant - a.significant || sizeOf(b) - sizeOf(a);
 
-// "4-9,12" -> 4, 5, ..., 9, 12
-function placesIn(runs) {
-  return runs.split(",").filter(Boolean).flatMap((run) => {
-    const [first, last = first] = run.split("-").map(Number);
-    return Array.from({ length: last - first + 1 }, (_, step) => first + step);
+// From how many to skip and to take, in turn: [4, 3, 2, 1] -> 4, 5, 6, 9
+function placesIn(lengths = []) {
+  const places = [];
+  let at = 0;
+  lengths.forEach((length, turn) => {
+    if (turn % 2) for (let step = 0; step < length; step++) places.push(at + step);
+    at += length;
   });
+  return places;
 }
 
-function detailOf(line) {
-  const [samples, instructions, reasons, sass] = line ?? [];
-  return line && { samples, instructions, reasons, sass };
+function detailOf({ data, rows, owners }, key) {
+  if (!rows.has(key)) return undefined;
+  const at = rows.get(key);
+  const reasons = data.reasons.map(([name, counts]) => [name, counts[at]]).filter(([, count]) => count > 0);
+  return { samples: data.samples[at], instructions: data.instructions[at], reasons: reasons.sort((a, b) => b[1] - a[1]), sass: owners[key] };
 }
 
 // Those with instructions, the edits in their functions, and the context of both.
@@ -29,7 +34,7 @@ function shownRows({ rows, context }, isSampled) {
 function totalSamples({ data, scale }, details) {
   const places = new Set(details.flatMap(({ sass }) => placesIn(sass)));
   const without = details.filter(({ sass }) => !sass).map(({ samples }) => samples);
-  const total = sum([...places].map((place) => data.samples[place])) / data.launches + sum(without);
+  const total = sum([...places].map((place) => data.byInstruction[place])) / data.launches + sum(without);
   return scale * Number(total.toFixed(4)); // means over launches were stored rounded
 }
 
@@ -44,6 +49,8 @@ async function listingOf(view) {
   for (const [place, side] of sides.entries()) {
     side.scale = place && intervalKnown ? scale : 1;
     side.total = (side.data.total ?? NaN) * side.scale;
+    side.rows = new Map(side.data.places.map((key, at) => [key, at]));
+    side.owners = await store.data("owners", side.number, view.kernel);
     side.blames = await store.data("blames", side.number, view.kernel);
   }
 
@@ -57,7 +64,7 @@ async function listingOf(view) {
 
   function* rowsOf(diff, file) {
     const keyOf = (row, place) => `${diff.paths[place]}:${row.numbers[place]}`;
-    const isSampled = (row) => sides.some(({ data }, place) => keyOf(row, place) in data.lines);
+    const isSampled = (row) => sides.some(({ rows }, place) => rows.has(keyOf(row, place)));
     const removed = new Set(diff.rows.filter(({ status }) => status === "removed").map(({ at }) => at));
     const last = [0, 0];
     for (const row of shownRows(diff, isSampled)) {
@@ -66,7 +73,7 @@ async function listingOf(view) {
         number: row.numbers[place],
         skipped: row.numbers[place] - last[place] - 1,
         code: new Html(row.code[place]),
-        detail: detailOf(side.data.lines[keyOf(row, place)]),
+        detail: detailOf(side, keyOf(row, place)),
         blames: (side.blames ?? []).filter(({ line }) => line === keyOf(row, place)),
       });
       cells.forEach((cell, place) => cell && (last[place] = cell.number));

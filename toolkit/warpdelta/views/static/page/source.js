@@ -22,7 +22,7 @@ function unfoldedCell(cell, view) {
   const scale = cell.side.scale / data.launches; // of a count over all the launches
   const reasons = cell.detail.reasons.map(([name, count]) => html`<span>${name} <b>${formatSamples(count * scale)}</b></span> `);
   const held = view.store.has("sass", number, view.kernel);
-  const sass = view.store.code && cell.detail.sass && (!held ? html`<p class="caption">The report had no room for this SASS.</p>` : html`<pre data-sass="${number}/${view.kernel}" data-scale="${scale}" data-rows="${cell.detail.sass}"></pre>`);
+  const sass = view.store.code && cell.detail.sass && (!held ? html`<p class="caption">The report had no room for this SASS.</p>` : html`<pre data-sass="${number}/${view.kernel}" data-scale="${scale}" data-rows="${JSON.stringify(cell.detail.sass)}"></pre>`);
   return html`<div><p>${reasons}</p>${sass}</div>`;
 }
 
@@ -90,11 +90,11 @@ async function hotView(view) {
 async function unfoldSass(line, store) {
   for (const box of line.querySelectorAll("pre[data-sass]:empty")) {
     const { sass, rows, scale } = box.dataset;
-    const [{ steps, texts }, { samples }] = await Promise.all([store.data("sass", sass), store.data("lines", sass)]);
+    const [{ steps, texts }, { byInstruction }] = await Promise.all([store.data("sass", sass), store.data("lines", sass)]);
     let address = 0;
     const addresses = steps.map((step) => (address += step));
-    const count = (at) => formatSamples((samples[at] ?? NaN) * scale);
-    box.textContent = placesIn(rows).map((at) => `${addresses[at].toString(16).padStart(7)} ${count(at).padStart(7)}  ${texts[at]}`).join("\n");
+    const count = (at) => formatSamples((byInstruction[at] ?? NaN) * scale);
+    box.textContent = placesIn(JSON.parse(rows)).map((at) => `${addresses[at].toString(16).padStart(7)} ${count(at).padStart(7)}  ${texts[at]}`).join("\n");
   }
 }
 
