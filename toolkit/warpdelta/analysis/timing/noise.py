@@ -1,10 +1,12 @@
 """What a plain variance misses: noise that drifts, and what other kernels say of one's own."""
 
 import math
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from warpdelta.analysis.timing.statistics import Reals, special
+from warpdelta.analysis.timing.statistics import Integers, Reals, special
 
 FEWEST_TO_SEE_DRIFT = 8
 # The models of drift that are tried: the share of the variance that is autocorrelated, and how
@@ -42,20 +44,14 @@ def drift(residuals: Reals) -> tuple[float, float]:
     if special().fdtrc(lowest, higher, excess).min() > 0.02:
         return 1.0, math.inf
 
-    edges = np.unique(np.geomspace(1, count, _BANDS).round().astype(int))
-    widths, bands = np.diff(edges), np.add.reduceat(power, edges[:-1] - 1)
-    cosines = np.cos(np.pi * (edges[:-1] + edges[1:] - 1) / 2 / count)
-    phi = np.exp(-1 / np.geomspace(0.5, count, _MEMORIES))[:, None, None]
-    share = _DRIFT_SHARES[:, None]
-    spectra = 1 - share + share * (1 - phi**2) / (1 - 2 * phi * cosines + phi**2)
-    scales = (bands / spectra).sum(axis=2) / (count - 1)
-    likelihoods = -((count - 1) * np.log(scales) + np.log(spectra) @ widths) / 2
-    # A long memory gets less weight beforehand, or every interval would be too wide.
-    weights = np.exp(likelihoods - likelihoods.max()) * (1 - phi[..., 0]) ** 0.6
-    of_mean = (1 + phi) / (1 - phi) - 2 * phi * (1 - phi**count) / (count * (1 - phi) ** 2)
-    logs = np.log(scales * (1 - share + share * of_mean)[..., 0])
-    centre = np.average(logs, weights=weights)
-    spread = np.average((logs - centre) ** 2, weights=weights) + 2 / (count - 1)
+    models = _models(count)
+    bands = np.add.reduceat(power, models.starts)
+    scales = (bands / models.spectra).sum(axis=2) / (count - 1)
+    likelihoods = -((count - 1) * np.log(scales) + models.log_sums) / 2
+    weights = np.exp(likelihoods - likelihoods.max()) * models.priors
+    logs = np.log(scales * models.factors)
+    centre = (logs * weights).sum() / weights.sum()
+    spread = ((logs - centre) ** 2 * weights).sum() / weights.sum() + 2 / (count - 1)
     # Few slow swings leave few degrees of freedom, but the fit's own average already allows for
     # much of that.
     freedom = max(5.0, float(2 / spread))
@@ -63,6 +59,30 @@ def drift(residuals: Reals) -> tuple[float, float]:
     # same 95% width, keep a change of many times that width significant.
     wider = special().stdtrit(freedom, 0.975) / special().stdtrit(2 * freedom, 0.975)
     return max(1.0, math.exp(centre)) * float(wider) ** 2, 2 * freedom
+
+
+class _Models(NamedTuple):
+    """The models of drift, by memory and share."""
+
+    starts: Integers  # of the bands of frequencies
+    spectra: Reals  # in each band
+    log_sums: Reals  # of the spectrum, over all frequencies
+    priors: Reals
+    factors: Reals  # by which the mean's variance rises
+
+
+@lru_cache(16)  # interleaved variants all have the same number of rounds
+def _models(count: int) -> _Models:
+    edges = np.unique(np.geomspace(1, count, _BANDS).round().astype(int))
+    cosines = np.cos(np.pi * (edges[:-1] + edges[1:] - 1) / 2 / count)
+    phi = np.exp(-1 / np.geomspace(0.5, count, _MEMORIES))[:, None, None]
+    share = _DRIFT_SHARES[:, None]
+    spectra = 1 - share + share * (1 - phi**2) / (1 - 2 * phi * cosines + phi**2)
+    of_mean = (1 + phi) / (1 - phi) - 2 * phi * (1 - phi**count) / (count * (1 - phi) ** 2)
+    # A long memory gets less weight beforehand, or every interval would be too wide.
+    priors = (1 - phi[..., 0]) ** 0.6
+    factors = (1 - share + share * of_mean)[..., 0]
+    return _Models(edges[:-1] - 1, spectra, np.log(spectra) @ np.diff(edges), priors, factors)
 
 
 def pooled(variances: Reals, freedom: Reals) -> tuple[Reals, Reals]:
