@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from warpdelta.analysis.causes.disassembly import Disassembly
 from warpdelta.analysis.causes.waits import Waits
 
 LOADS = {
@@ -163,7 +164,7 @@ def read(listing, reason="long_scoreboard", executed=None):
     lines = [line.strip() for line in listing.strip().splitlines()]
     runs = np.array(executed or [0] * len(lines), float)
     texts = [line.lstrip("*>") for line in lines]
-    waits = Waits(texts, range(0, 16 * len(lines), 16), runs, reason)
+    waits = Waits(Disassembly(tuple(texts), tuple(range(0, 16 * len(lines), 16))), runs, reason)
     return waits, np.array([100.0 * line.startswith("*") for line in lines]), lines
 
 

@@ -14,7 +14,7 @@ from warpdelta.model.snapshot import remembered
 Reals: TypeAlias = npt.NDArray[np.floating[Any]]
 Place: TypeAlias = tuple[str, int]  # file, line
 # Each row's place among a column's distinct texts, and those. The last, at -1, is empty.
-Labels: TypeAlias = tuple[npt.NDArray[np.intp], npt.NDArray[np.object_]]
+Labels: TypeAlias = tuple[npt.NDArray[np.integer[Any]], npt.NDArray[np.object_]]
 
 
 class Line(NamedTuple):
@@ -28,26 +28,14 @@ class KernelTable:
     def __init__(self, table: pd.DataFrame) -> None:
         self.table, self.reals = table, cache(partial(reals, table))
         self.labels = cache(partial(_labels, table))
-        self._rows = table.groupby("kernel", observed=True).indices if len(table) else {}
+        self._rows = _rows_by_label(*self.labels("kernel")) if len(table) else {}
 
     def of(self, kernel: str) -> "KernelRows":
-        return KernelRows(self, np.asarray(self._rows.get(kernel, ()), np.intp))
+        return KernelRows(self, self._rows.get(kernel, np.empty(0, np.intp)))
 
     @cached_property
     def records(self) -> list[Row]:
         return records(self.table)
-
-    @cached_property
-    def places(self) -> npt.NDArray[np.object_]:
-        """Each row's file and line, or None if it lacks either."""
-        file_numbers, names = self.labels("file")
-        lines = np.nan_to_num(self.reals("line")).astype(np.int64)
-        _, firsts, numbers = np.unique(
-            lines * len(names) + file_numbers + 1, return_index=True, return_inverse=True
-        )
-        distinct = zip(file_numbers[firsts].tolist(), lines[firsts].tolist(), strict=True)
-        places = ((names[file], line) if names[file] and line else None for file, line in distinct)
-        return np.fromiter(places, object)[numbers]
 
 
 class KernelRows:
@@ -62,6 +50,10 @@ class KernelRows:
         values = self.reals(name)
         order = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
         return KernelRows(self._whole, self._rows[order])
+
+    def knowing(self, name: str) -> "KernelRows":
+        """Those that have a value in this column."""
+        return KernelRows(self._whole, self._rows[~np.isnan(self.reals(name))])
 
     def having(self, name: str, values: Reals) -> "KernelRows":
         """Those with one of these values in this column."""
@@ -80,7 +72,13 @@ class KernelRows:
         return numbers[self._rows], texts
 
     def places(self) -> list[Place | None]:
-        return list(self._whole.places[self._rows].tolist())
+        """Each row's file and line, or None if it lacks either."""
+        files, names = self.labels("file")
+        lines = np.nan_to_num(self.reals("line")).astype(np.int64)
+        numbers, keys = pd.factorize(lines * len(names) + files.astype(np.int64) % len(names))
+        distinct = zip(names[keys % len(names)], (keys // len(names)).tolist(), strict=True)
+        places = ((file, line) if file and line else None for file, line in distinct)
+        return list(np.fromiter(places, object)[numbers].tolist())
 
     def records(self) -> list[Row]:
         """With None for what is missing."""
@@ -100,5 +98,16 @@ def _by_kernel(profile: ProfileData, table: str) -> KernelTable:
 
 
 def _labels(table: pd.DataFrame, name: str) -> Labels:
-    numbers, texts = pd.factorize(table[name])
+    column = table[name].array
+    if isinstance(column, pd.Categorical):
+        return column.codes, np.append(column.categories.to_numpy(object), "")
+    numbers, texts = column.factorize()
     return numbers, np.append(texts.to_numpy(object), "")
+
+
+def _rows_by_label(
+    numbers: npt.NDArray[np.integer[Any]], texts: npt.NDArray[np.object_]
+) -> dict[str, npt.NDArray[np.intp]]:
+    order = np.argsort(numbers, kind="stable")
+    _, *rows = np.split(order, np.searchsorted(numbers[order], np.arange(len(texts) - 1)))
+    return dict(zip(texts[:-1], rows, strict=True))

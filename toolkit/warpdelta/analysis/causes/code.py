@@ -5,22 +5,19 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import cached_property, lru_cache
 from itertools import compress
-from typing import TypeAlias
 
 import numpy as np
 import numpy.typing as npt
-import pandas as pd
 
-from warpdelta.analysis.causes.waits import PRODUCERS, Waits
+from warpdelta.analysis.causes.disassembly import Disassembly, Mask, disassembly
+from warpdelta.analysis.causes.instruction import PRODUCERS
+from warpdelta.analysis.causes.waits import Waits
 from warpdelta.analysis.kernel_rows import KernelRows, Line, Place, Reals, kernel_rows
-from warpdelta.model.parameters import COLLECTOR
+from warpdelta.model.parameters import COLLECTOR, Collector
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.model.schema import PROFILE_TABLES
 from warpdelta.model.snapshot import snapshot
 
-Mask: TypeAlias = npt.NDArray[np.bool_]
-
-_INSTRUCTION = re.compile(r"\s*(?:@!?U?P\w+\s+)?(\S*)\s*(.*)", re.DOTALL)
 # An export keeps only the end of a path, so CUDA's own headers are told by their names.
 _CUDA_HEADER = re.compile(
     r"(^|/)((sm_\d+_|device_|math_|cuda_|vector_|texture_|surface_|cooperative_groups|mma)\w*\.h(pp)?"
@@ -45,35 +42,17 @@ class Code:
         return len(self._sass)
 
     @cached_property
-    def opcodes(self) -> list[str]:
-        return [opcode for opcode, _ in self._parts]
-
-    @cached_property
-    def operands(self) -> list[str]:
-        return [operands for _, operands in self._parts]
-
-    @cached_property
-    def guarded(self) -> list[bool]:
-        """Whether each runs only in the lanes where a predicate holds."""
-        return [text.lstrip().startswith("@") for text in self._sass.texts("instruction")]
+    def disassembly(self) -> Disassembly:
+        return disassembly(tuple(self._sass.texts("instruction")), tuple(self._addresses))
 
     def matching(self, pattern: str) -> Mask:
         """The instructions whose opcode, with its modifiers, starts with this pattern."""
-        fits, (numbers, kinds) = re.compile(pattern).match, self._kinds
-        return np.array([bool(fits(kind)) for kind in kinds], bool)[numbers]
-
-    @cached_property
-    def _parts(self) -> list[tuple[str, str]]:
-        return list(map(_opcode_and_operands, self._sass.texts("instruction")))
-
-    @cached_property
-    def _kinds(self) -> tuple[npt.NDArray[np.intp], npt.NDArray[np.object_]]:
-        return pd.factorize(np.array(self.opcodes, object))
+        return self.disassembly.matching(pattern)
 
     def counted(self, column: str) -> Reals:
         """A column of `sass`, with 0 where it was not collected."""
         if column not in self._counted:
-            self._counted[column] = np.nan_to_num(self._sass.reals(column))
+            self._counted[column] = _or_zero(self._sass.reals(column))
         return self._counted[column]
 
     def total(self, chosen: Mask, column: str = "") -> float:
@@ -93,8 +72,10 @@ class Code:
     @cached_property
     def has_counts(self) -> bool:
         """Whether `executed` is known. That takes far longer to work out."""
+        if self.counted("instructions").any():
+            return True
         counted = set(compress(self._lines.places(), self._lines.reals("instructions") > 0))
-        return bool(self.counted("instructions").any() or counted.intersection(self._sass.places()))
+        return not counted.isdisjoint(self._sass.places())
 
     @cached_property
     def stalls(self) -> dict[str, Reals]:
@@ -106,8 +87,7 @@ class Code:
 
     def waits(self, reason: str) -> Waits:
         if reason not in self._waits:
-            texts = self._sass.texts("instruction")
-            self._waits[reason] = Waits(texts, self._addresses, self.executed, reason)
+            self._waits[reason] = Waits(self.disassembly, self.executed, reason)
         return self._waits[reason]
 
     @cached_property
@@ -174,13 +154,14 @@ class Code:
 
     def by_line(self, weights: Reals) -> dict[Line, float]:
         """The sum of `weights` over each line's instructions, where that is above 0."""
+        sums = zip(self._listed, np.bincount(self.line_numbers, weights).tolist(), strict=True)
+        return {line: weight for line, weight in sums if line and weight > 0}
+
+    @cached_property
+    def _listed(self) -> list[Line | None]:
+        """By their `line_numbers`."""
         sources = dict(zip(self._lines.places(), self._lines.texts("source"), strict=True))
-        sums = np.bincount(self.line_numbers, weights).tolist()
-        return {
-            Line(place, sources.get(place, "")): weight
-            for place, weight in zip(dict.fromkeys(self.places), sums, strict=True)
-            if place and weight > 0
-        }
+        return [own and Line(own, sources.get(own, "")) for own in dict.fromkeys(self.places)]
 
     @cached_property
     def _addresses(self) -> list[int]:
@@ -213,7 +194,11 @@ class Code:
         return np.array([rows.get(place, -1) for place in self._own_places], np.intp)
 
     def _of_line(self, column: str) -> Reals:
-        return np.append(np.nan_to_num(self._lines.reals(column)), 0)[self._line_rows]
+        return np.append(_or_zero(self._lines.reals(column)), 0)[self._line_rows]
+
+
+def _or_zero(values: Reals) -> Reals:
+    return np.where(np.isnan(values), 0, values)
 
 
 def _owned(owners: KernelRows) -> list[tuple[float, Place]]:
@@ -227,15 +212,9 @@ def _is_cudas(file: str) -> bool:
     return bool(_CUDA_HEADER.search(file))
 
 
-@lru_cache(2**17)  # variants share most of their instructions
-def _opcode_and_operands(text: str) -> tuple[str, str]:
-    opcode, operands = _INSTRUCTION.findall(text)[0]
-    return opcode, operands
-
-
 def code_of_kernels(profile: ProfileData) -> Callable[[str], Code]:
     profile, tables = snapshot(profile), ("sass", "lines", "line_instructions")
-    knows_inlining = profile.meta["parameters"].get(COLLECTOR) == "cupti"
+    knows_inlining = profile.meta["parameters"].get(COLLECTOR) == Collector.CUPTI
 
     def code_of(kernel: str) -> Code:
         sass, lines, owners = (kernel_rows(profile, table, kernel) for table in tables)

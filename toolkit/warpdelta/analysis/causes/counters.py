@@ -7,12 +7,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 import pandas as pd
 
 from warpdelta.analysis.causes.code import Code, code_of_kernels
-from warpdelta.analysis.columns import rows_of
+from warpdelta.analysis.columns import reals, records, rows_of
+from warpdelta.analysis.kernel_rows import Reals
 from warpdelta.model.library_kernels import is_library_kernel
 from warpdelta.model.profile_data import ProfileData
 
@@ -101,7 +104,7 @@ class Counters:
     kernel: str
     metrics: Mapping[str, float]
     stalls: Mapping[str, float]  # reason -> share of the warp-cycles
-    resources: Mapping[object, object]
+    resources: Mapping[str, object]
     code: Code
 
     def __getitem__(self, name: str) -> float:
@@ -181,7 +184,7 @@ class ProfileCounters:
             self._stalls: defaultdict[str, dict[str, float]] = defaultdict(dict)
             for kernel, reason, share in rows_of(profile.stalls, "kernel", "reason", "share"):
                 self._stalls[kernel][reason] = share or 0.0
-            self._resources = {row["kernel"]: row for row in profile.resources.to_dict("records")}
+            self._resources = {row["kernel"]: row for row in records(profile.resources)}
             self._code = code_of_kernels(profile)
 
     def of(self, kernel: str) -> Counters | None:
@@ -196,21 +199,36 @@ class ProfileCounters:
 
 
 def _means(metrics: pd.DataFrame) -> dict[str, dict[str, float]]:
+    """Kernel -> metric -> its mean over the launches."""
     wanted = {name for names in (*_NAMES.values(), *_UNIT_METRICS.values()) for name in names}
     names = [
-        name for name in metrics["metric"].cat.categories if name in wanted or _FLOPS.search(name)
+        n for n in metrics["metric"].cat.categories.tolist() if n in wanted or _FLOPS.search(n)
     ]
-    rows = metrics[metrics["metric"].isin(names)].fillna({"ncu_launch": -1})
+    rows = metrics[metrics["metric"].isin(names) & metrics["kernel"].notna()]
     if rows.empty:
         return {}
-    launches = (
-        rows.groupby(["kernel", "ncu_launch", "metric"], observed=True)["value"].mean().unstack()
-    )
-    durations = launches.reindex(columns=_NAMES["duration_ns"]).max(axis=1).fillna(1).to_numpy()
-    is_count = np.array([bool(_COUNT.search(name)) for name in launches.columns], bool)
-    weights = launches.notna() * np.where(is_count, 1, durations[:, None])
-    sums, totals = (t.groupby("kernel", observed=True).sum() for t in (launches * weights, weights))
+    of_kernel, kernels = pd.factorize(rows["kernel"], sort=True)
+    ids = rows["ncu_launch"].to_numpy(np.int64, na_value=-1) + 1
+    launch, launches = pd.factorize(ids * len(kernels) + of_kernel, sort=True)
+    metric, values = pd.Index(names).get_indexer(rows["metric"]), reals(rows, "value")
+    by_launch = _weighted_means(values, 1, (launch, metric), (len(launches), len(names)))
+    timed = by_launch[:, np.isin(names, _NAMES["duration_ns"])]
+    durations = np.nan_to_num(np.fmax.reduce(timed, axis=1, initial=np.nan), nan=1)
+    weights = np.where([bool(_COUNT.search(name)) for name in names], 1, durations[:, None])
+    cells = launches[:, None] % len(kernels), np.arange(len(names))
+    means = _weighted_means(by_launch, weights, cells, (len(kernels), len(names)))
     return {
-        str(kernel): {str(name): value for name, value in row.items() if not math.isnan(value)}
-        for kernel, row in (sums / totals).to_dict("index").items()
+        kernel: {name: mean for name, mean in zip(names, own, strict=True) if not math.isnan(mean)}
+        for kernel, own in zip(kernels, means.tolist(), strict=True)
     }
+
+
+def _weighted_means(
+    values: Reals, weights: npt.ArrayLike, cells: tuple[Any, Any], shape: tuple[int, int]
+) -> Reals:
+    """A table of the mean in each cell, which is NaN where the cell has no known value."""
+    sums, totals = np.zeros((2, *shape))
+    known = ~np.isnan(values)
+    np.add.at(sums, cells, np.where(known, values, 0) * weights)
+    np.add.at(totals, cells, known * np.asarray(weights, float))
+    return np.asarray(sums / np.where(totals, totals, np.nan))

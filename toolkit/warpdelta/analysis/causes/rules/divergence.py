@@ -48,10 +48,11 @@ def _idle_lanes_by_branch(code: Code) -> Reals:
     """
     executed, branches = code.executed.tolist(), code.matching("BRA|BRX|EXIT|BREAK").tolist()
     lanes = (code.counted("threads") / np.maximum(code.executed, 1e-9)).tolist()
+    guarded = code.disassembly.guarded.tolist()
     blame, active, branch = [0.0] * len(code), 32.0, 0
     away: list[tuple[int, float]] = []  # each branch, with the lanes that left there
     for at in np.flatnonzero(code.executed).tolist():
-        if not code.guarded[at]:
+        if not guarded[at]:
             back, active = lanes[at] - active, lanes[at]
             left_at = branch
             while back > 0 and away:
@@ -61,7 +62,7 @@ def _idle_lanes_by_branch(code: Code) -> Reals:
                 away.append((left_at, -back))
         for left_at, count in away:
             blame[left_at] += count * executed[at]
-        if branches[at] and code.guarded[at]:
+        if branches[at] and guarded[at]:
             branch = at
         else:  # a short `if` has no branch, but a predicate on each instruction
             blame[at] += max(0.0, active - lanes[at]) * executed[at]

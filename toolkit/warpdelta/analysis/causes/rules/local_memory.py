@@ -29,7 +29,7 @@ def local_memory(counters: Counters) -> Symptom | None:
     # The other loads also wait less, once they no longer queue behind these.
     relief = Removal(stalls={"long_scoreboard": crowding(counters, work)})
     # A spill has a fixed place on the stack, whose pointer is R1. An indexed array does not.
-    fixed = np.array(["[R1]" in text or "[R1+" in text for text in code.operands])
+    fixed = code.disassembly.containing(r"\[R1[]+]")
     spilled = code.total(local & fixed) > 0.9 * accesses
     advice = (
         "Give the kernel more registers (a looser __launch_bounds__ or maxrregcount), or keep "

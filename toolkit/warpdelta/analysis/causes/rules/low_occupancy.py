@@ -28,7 +28,7 @@ def low_occupancy(counters: Counters) -> Symptom | None:
     )
 
 
-def _advice(row: dict[object, object], limiter: str, reached: float) -> str:
+def _advice(row: dict[str, object], limiter: str, reached: float) -> str:
     if limiter == "registers" and (registers := registers_allowing(row, reached)):
         return (
             f"Get from {row['registers']} registers to {registers}, with __launch_bounds__ or "
@@ -41,7 +41,7 @@ def _advice(row: dict[object, object], limiter: str, reached: float) -> str:
     return "Use less shared memory or fewer registers a block."
 
 
-def _shared_bytes_allowing(row: dict[object, object], wanted: float) -> int:
+def _shared_bytes_allowing(row: dict[str, object], wanted: float) -> int:
     """The most with which this occupancy is reached, or the best possible. 0 if unknown."""
 
     def lost(shared_bytes: int) -> float:

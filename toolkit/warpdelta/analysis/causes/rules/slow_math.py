@@ -1,7 +1,5 @@
 """A division, a root, a power or trigonometry expands to many instructions."""
 
-import re
-
 import numpy as np
 
 from warpdelta.analysis.causes.cause import Symptom, cause
@@ -10,7 +8,7 @@ from warpdelta.analysis.causes.estimate import of_instructions
 
 # Sine, cosine and logarithm expand without a special-function instruction, but with these numbers:
 # 2/pi, a coefficient near 1/6!, and ln 2.
-_CONSTANTS = re.compile(r"0\.(636619|00138878|693147)")
+_CONSTANTS = r"0\.(636619|00138878|693147)"
 _LONGEST_EXPANSION = 60  # instructions, for one special-function instruction or constant
 _SHORTEST_EXPANSION = 6  # fewer, and the line uses the fast intrinsics already
 _SAVED = 0.8  # the share of an expansion that a cheaper form does without
@@ -19,8 +17,8 @@ _SAVED = 0.8  # the share of an expansion that a cheaper form does without
 @cause("slow arithmetic", adds_instructions=True)
 def slow_math(counters: Counters) -> Symptom | None:
     code = counters.code
-    by_constant = [bool(_CONSTANTS.search(text)) for text in code.operands]
-    marks = code.executed * (code.matching(r"MUFU\.(?!\w+64H)") | np.array(by_constant, bool))
+    by_constant = code.disassembly.containing(_CONSTANTS)
+    marks = code.executed * (code.matching(r"MUFU\.(?!\w+64H)") | by_constant)
     if not marks.any():
         return None
     arithmetic = ~code.matching(r"(LD|ST)[GSL]?\b|ATOM|RED|BAR|SHFL|EXIT|S2R|D[AMFS]|\S*F64")
