@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from itertools import permutations
+from itertools import groupby, permutations
 
 from warpdelta.analysis.findings.finding import Kind
 from warpdelta.model.origins import has_origins
-from warpdelta.views.page.pack import Pack
+from warpdelta.views.page.pack import Pack, kind_of
 from warpdelta.views.page.panels import Panels
 from warpdelta.views.pairs import are_many
 from warpdelta.views.steps import best
@@ -54,23 +54,20 @@ class Contents:
     def fill(self, size: int) -> None:
         """Packs until the page, which already has `size` bytes, is full."""
         room = MOST_PAGE_BYTES - size
-        self._add(self._pair_keys())
-        self._add(f"diff/{number}" for number in range(len(self._panels.source.diffs)))
+        self._add(own for _, own in groupby(sorted(self._pair_keys(), key=kind_of), kind_of))
+        self._add([[_key("diff", number) for number in range(len(self._panels.source.diffs))]])
         diagnosed = self._diagnosed() if self.many else None
         kernels = self._kernels()[: _LEADING if self._live else MOST_DETAILED_KERNELS]
-        for kernel in kernels:
-            keys = self._kernel_keys(kernel, diagnosed)
-            if not self._add(keys, room if self.detailed else math.inf):
-                break
-            self.detailed += 1
+        details = [self._kernel_keys(kernel, diagnosed) for kernel in kernels]
+        self.detailed = self._add(details[:1]) + self._add(details[1:], room)
         # SASS is the largest part and the least read, so it gets the room that is left.
         code = [(side, k) for k in kernels[: self.detailed] for side in self._having(k)]
         code.sort(key=lambda own: (own[0] not in self.opening, own not in (diagnosed or ())))
         ids = self._panels.names.ids
-        self.all_sass = all(self._add([_key("sass", side, ids[k])], room) for side, k in code)
+        self.all_sass = self._add(([_key("sass", s, ids[k])] for s, k in code), room) == len(code)
 
-    def _add(self, keys: Iterable[str], room: float = math.inf) -> bool:
-        return self.pack.add({key: self._panels[key] for key in keys}, room)
+    def _add(self, groups: Iterable[Iterable[str]], room: float = math.inf) -> int:
+        return self.pack.add(({key: self._panels[key] for key in keys} for keys in groups), room)
 
     def _affordable(self, pairs: int) -> bool:
         profiles = [side.profile for side in self._panels.sides]
