@@ -91,12 +91,14 @@ def paired(before: Reals, after: Reals) -> Ratio:
 
 
 def _in_step(before: Series, after: Series) -> Ratio:
+    if back := after.ratios.get(before):  # on the log scale, both ways have the same error
+        return Ratio(back.after, back.before, back.error, back.freedom)
     (plain, residuals), (trimmed, winsorised) = (
         paired_ratio(before, after, trim=trim) for trim in (False, True)
     )
-    if steadier(plain, trimmed) is trimmed:
-        return _allow_for_drift(trimmed, winsorised)
-    return _allow_for_drift(plain, residuals)
+    chosen = (trimmed, winsorised) if steadier(plain, trimmed) is trimmed else (plain, residuals)
+    before.ratios[after] = _allow_for_drift(*chosen)
+    return before.ratios[after]
 
 
 def with_pooled_noise(estimates: Mapping[str, Estimate]) -> dict[str, Estimate]:

@@ -125,6 +125,7 @@ class Series:
 
     def __init__(self, values: Reals) -> None:
         self._values = values
+        self.ratios: dict[Series, Ratio] = {}  # to the series that it has been set against
 
     @cached_property
     def plain(self) -> tuple[Strata, Reals]:
