@@ -216,11 +216,12 @@ def pairs_of(data: ProfileData | ComparisonData, variants: Mapping[str, Variant]
         for label, profile in data.profiles.items()
     )
     tables: dict[str, pd.DataFrame] = {name: getattr(data, name) for name in COMPARISON_TABLES}
-    rows = {name: table.groupby("candidate").indices for name, table in tables.items()}
+    parts = {name: dict(iter(table.groupby("candidate"))) for name, table in tables.items()}
+    no_rows = {name: table[:0] for name, table in tables.items()}
     pairs = [
         Pair(
             [baseline, candidate],
-            {name: t.iloc[rows[name].get(candidate.label, [])] for name, t in tables.items()},
+            {name: own.get(candidate.label, no_rows[name]) for name, own in parts.items()},
             data.floor,
         )
         for candidate in candidates

@@ -9,6 +9,7 @@ import pandas as pd
 from warpdelta.analysis.columns import reals, rows_of
 from warpdelta.model.occupancy import hardware
 from warpdelta.model.profile_data import ProfileData
+from warpdelta.model.schema import INT
 from warpdelta.model.snapshot import remembered
 
 RESOURCES = [
@@ -40,19 +41,26 @@ def paired_resources(before: ProfileData, after: ProfileData) -> tuple[pd.DataFr
         alike = [(row, new[kernel][gpu]) for gpu, row in old[kernel].items() if gpu in new[kernel]]
         rows += alike or [(min(old[kernel].values()), min(new[kernel].values()))]
     rows.sort()
-    ours = before.resources.take([row for row, _ in rows]).reset_index(drop=True)
-    theirs = after.resources.take([row for _, row in rows]).reset_index(drop=True)
+    ours, theirs = [row for row, _ in rows], [row for _, row in rows]
     # CUPTI and nsys can report 0 bytes of local memory for a kernel that has a stack frame. Treat
     # their 0 as unknown, unless the other side's traced figure is above 0.
-    traced = _traced_local_bytes(ours, before), _traced_local_bytes(theirs, after)
-    for table, own, other in ((ours, *traced), (theirs, *traced[::-1])):
-        if (unknown := (own == 0) & ~(other > 0)).any():
-            table.loc[unknown, "local_bytes"] = pd.NA
-    for table, profile in ((ours, before), (theirs, after)):
-        if len(profile.sass) and table["local_bytes"].isna().any():
-            sizes = table["kernel"].map(_stack_frames(profile)).astype("Int64")
-            table["local_bytes"] = table["local_bytes"].fillna(sizes)
-    return ours, theirs
+    old_traced, new_traced = _traced_local_bytes(before)[ours], _traced_local_bytes(after)[theirs]
+    return (
+        _taken(before, ours, unknown=(old_traced == 0) & ~(new_traced > 0)),
+        _taken(after, theirs, unknown=(new_traced == 0) & ~(old_traced > 0)),
+    )
+
+
+def _taken(profile: ProfileData, rows: list[int], unknown: npt.NDArray[np.bool_]) -> pd.DataFrame:
+    """These rows of `resources`. Local memory that is `unknown` or missing is the stack frame."""
+    table = profile.resources.take(rows)
+    table.index = pd.RangeIndex(len(rows))
+    local = np.where(unknown, np.nan, reals(table, "local_bytes"))
+    if np.isnan(local).any():
+        known = _stack_frames(profile)
+        frames = [known.get(kernel, np.nan) for kernel in table["kernel"].tolist()]
+        table["local_bytes"] = pd.array(np.where(np.isnan(local), frames, local), INT)
+    return table
 
 
 def compare_resources(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
@@ -74,6 +82,8 @@ def compare_resources(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
 @remembered
 def _stack_frames(profile: ProfileData) -> dict[str, int]:
     """Each kernel's stack frame, from its code. ncu's "Stack Size" is only the context's limit."""
+    if profile.sass.empty:
+        return {}
     code = profile.sass[["kernel", "instruction"]]
     frames = dict.fromkeys(code["kernel"].unique(), 0)
     moves = code[code["instruction"].str.contains(" R1, ", regex=False)]
@@ -92,8 +102,10 @@ def _first_rows(profile: ProfileData) -> dict[str, dict[str, int]]:
     return rows
 
 
-def _traced_local_bytes(table: pd.DataFrame, profile: ProfileData) -> npt.NDArray[np.float64]:
+@remembered
+def _traced_local_bytes(profile: ProfileData) -> npt.NDArray[np.float64]:
     """Local memory where a tracer reported it, and NaN where a compiler did."""
+    table = profile.resources
     traced = np.isnan(reals(table, "barriers")) & np.isnan(reals(table, "spill_store_bytes"))
     return np.where(
         traced & (profile.meta["timer"] is not None), reals(table, "local_bytes"), np.nan

@@ -1,6 +1,7 @@
 """Source lines as coloured HTML."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import Any
 
 from markupsafe import Markup, escape
 from pygments.lexers import get_lexer_by_name
@@ -34,7 +35,7 @@ def _highlighted(language: str, lines: tuple[tuple[int, str], ...]) -> dict[int,
     lexer = get_lexer_by_name(language, stripnl=False)
     pieces = []
     for kind, text in lexer.get_tokens("\n".join(rows) + "\n"):
-        name = next((name for family, name in _CLASSES if is_token_subtype(kind, family)), None)
+        name = _class_of(kind)
         pieces.append(
             "\n".join(
                 f'<i class="{name}">{escape(part)}</i>' if name and part else escape(part)
@@ -42,3 +43,8 @@ def _highlighted(language: str, lines: tuple[tuple[int, str], ...]) -> dict[int,
             )
         )
     return dict(zip(numbers, map(Markup, "".join(pieces).split("\n")), strict=False))
+
+
+@cache
+def _class_of(kind: Any) -> str | None:
+    return next((name for family, name in _CLASSES if is_token_subtype(kind, family)), None)
