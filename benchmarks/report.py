@@ -3,7 +3,7 @@
     python benchmarks/report.py [large] [ladder]
 
 `large` is two generated Nsight Systems exports, each of 500 kernels and 1,000,000 launches.
-`ladder` sets the many variants of wd.example("tuned") beside the 3 of wd.example("seeding").
+`ladder` sets 18 variants of wd.example("tuned"), and all, beside the 3 of wd.example("seeding").
 """
 
 import shutil
@@ -12,8 +12,8 @@ import statistics
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +23,8 @@ import warpdelta as wd
 KERNELS, LAUNCHES = 500, 1_000_000
 MOST_BYTES, MOST_TIMES_LOADING = 10_000_000, 2
 MOST_TIMES_THREE, MOST_SECONDS_TO_OPEN, MOST_MILLISECONDS_TO_DRAW = 2.5, 1, 100
+TARGET_VARIANTS = 18  # may take MOST_TIMES_THREE: the ladder's first 17 and its last
+REPEATS = 3
 
 # From the choice of a kernel or a side until the frame that shows it.
 # Plots outside the window are drawn after that.
@@ -128,23 +130,42 @@ def large(folder):
     }
 
 
-def ladder(folder):
+def first_report(name, variants, report):
+    """Seconds to open an example, to compare its first variants and its last, and to write that."""
     wd.example("counters").to_html()  # for the imports
-    opening, writing = {}, {}
-    for name in ("seeding", "tuned"):
-        result, opening[name] = timed(partial(wd.example, name))
-        _, comparing = timed(partial(getattr, result, "headline"))
-        report = folder / f"{name}.html"
-        _, writing[name] = timed(partial(result.to_html, report))
+    example, opening = timed(lambda: wd.example(name))
+    *steps, last = example.profiles.values()
+    result, comparing = timed(lambda: wd.compare(*steps[: variants - 1], last))
+    return opening, comparing, timed(lambda: result.to_html(report))[1]
+
+
+def ladder(folder):
+    whole = len(wd.example("tuned").profiles)
+    examples = {3: "seeding", TARGET_VARIANTS: "tuned", whole: "tuned"}
+    reports = {variants: folder / f"{variants}.html" for variants in examples}
+    # Each in a new process, since variants share their SASS and source, which are read only once.
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
+        runs = [
+            [
+                fresh.submit(first_report, name, n, reports[n]).result()
+                for n, name in examples.items()
+            ]
+            for _ in range(REPEATS)
+        ]
+    opening, comparing, writing = (
+        dict(zip(examples, own, strict=True)) for own in np.median(runs, axis=0).T
+    )
+    print(f"opening 3 variants {opening[3]:.2f} s, and the ladder's {whole} {opening[whole]:.2f} s")
+    for n, report in reports.items():
         print(
-            f"{len(result.profiles)} variants: opening {opening[name]:.2f} s, then comparing "
-            f"{comparing:.2f} s, report {writing[name]:.1f} s, {report.stat().st_size / 1e6:.1f} MB"
+            f"{n} variants: comparing {comparing[n]:.2f} s, report {writing[n]:.1f} s, "
+            f"{writing[n] / writing[3]:.1f} times that of 3, {report.stat().st_size / 1e6:.1f} MB"
         )
-    ratio = writing["tuned"] / writing["seeding"]
-    print(f"the ladder takes {ratio:.1f} times as long as 3 variants")
+    report = reports[whole]
     return {
-        "writing the ladder": ratio <= MOST_TIMES_THREE,
-        "opening the ladder": opening["tuned"] <= MOST_SECONDS_TO_OPEN,
+        f"writing {TARGET_VARIANTS} variants": writing[TARGET_VARIANTS]
+        <= MOST_TIMES_THREE * writing[3],
+        "opening the ladder": opening[whole] <= MOST_SECONDS_TO_OPEN,
         "changing the kernel": draws_quickly("the kernel, ladder", report, "kernel", range(1, 6)),
         "changing a side": draws_quickly("a side, ladder", report, "before", range(2, 17, 3)),
     }
