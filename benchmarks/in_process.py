@@ -3,8 +3,8 @@
     python benchmarks/in_process.py speed|growth|demo
     python benchmarks/in_process.py oracle FOLDER
 
-All need an H100 and PyTorch. `speed` needs ncu. `oracle` needs nvcc, and a folder of kernels that
-ncu has profiled, such as ../shared/cases/causes.
+All need an H100 and PyTorch. `speed` needs ncu, and measures nsight-python where it is installed.
+`oracle` needs nvcc, and a folder of kernels that ncu has profiled, such as ../shared/cases/causes.
 """
 
 import ctypes
@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
@@ -23,6 +24,7 @@ import triton
 import triton.language as tl
 
 import warpdelta as wd
+from warpdelta.capture.sampling.launch_metrics import plan_for
 
 # Turns a set's program into a library, whose launches can each be made again.
 HARNESS = """
@@ -77,6 +79,27 @@ def speed():
     report("two variants in 3 s", figure, max(later) <= 3)
     under_ncu = seconds("ncu")
     report("a tenth of ncu's time", f"ncu takes {under_ncu:.1f} s", max(later) <= under_ncu / 10)
+    if find_spec("nsight"):
+        command = [sys.executable, __file__, "nsight", *plan_for(b"GH100").metrics]
+        theirs = subprocess.check_output(command, text=True)
+        print(f"       nsight-python takes {float(theirs.split()[-1]):.1f} s for the same metrics")
+
+
+def under_nsight_python(metrics):
+    """It gives no lines or causes. It starts its script again under ncu, so this runs alone."""
+    import nsight
+
+    variants, _ = triton_variants()
+
+    @nsight.analyze.kernel(metrics=metrics, output="quiet")
+    def both():
+        for label, launch in variants.items():
+            with nsight.annotate(label):
+                launch()
+
+    start = time.perf_counter()
+    both()
+    print(time.perf_counter() - start)
 
 
 def growth():
@@ -170,6 +193,8 @@ def agreement(profiles, oracle):
 if __name__ == "__main__":
     if sys.argv[1:] in (["speed"], ["growth"], ["demo"]):
         {"speed": speed, "growth": growth, "demo": demo}[sys.argv[1]]()
+    elif sys.argv[1:2] == ["nsight"]:
+        under_nsight_python(sys.argv[2:])
     elif sys.argv[1:2] == ["oracle"]:
         cases = Path(sys.argv[2])
         with tempfile.TemporaryDirectory() as scratch:

@@ -81,13 +81,14 @@ class HostCupy:
         self.captured = None
         self.attributes = {"MultiProcessorCount": 10, "MaxThreadsPerMultiProcessor": 1536}
         self.grids = {}
+        self.arguments = {}
         self.cuda = SimpleNamespace(
             nvtx=SimpleNamespace(
                 RangePush=lambda name: self.log.append(("push", name)),
                 RangePop=lambda: self.log.append(("pop", None)),
             ),
             runtime=SimpleNamespace(getDeviceCount=lambda: 1),
-            Device=lambda: SimpleNamespace(attributes=self.attributes),
+            Device=lambda: SimpleNamespace(id=0, attributes=self.attributes),
             driver=SimpleNamespace(occupancyMaxActiveBlocksPerMultiprocessor=lambda *_: 3),
             Stream=lambda non_blocking: HostStream(self),
         )
@@ -140,6 +141,7 @@ class HostCupy:
         def run(grid, block, values):
             count = len(values)
             self.grids[name] = grid
+            self.arguments[name] = [value.tobytes() for value in values]
             pointers = (ctypes.c_void_p * count)(*(value.ctypes.data for value in values))
             sizes = (ctypes.c_size_t * count)(*(value.nbytes for value in values))
             self.log.append(("kernel", name))

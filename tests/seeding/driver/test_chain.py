@@ -1,4 +1,5 @@
 import dataclasses
+import functools
 import subprocess
 import sys
 
@@ -59,6 +60,19 @@ def test_results_outlive_later_runs_and_events_serve_every_variant(make_chain):
     held = [second.run(event) for event in events]
     assert [seeds.fetch() for seeds in held] == [first.run(event).fetch() for event in events]
     assert held[0].fetch() != held[1].fetch()
+
+
+def test_the_demos_variants_pass_the_same_addresses(host, host_chain, monkeypatch):
+    """Or a difference in their times could come from where their arrays lie."""
+    monkeypatch.setattr(host, "empty", functools.cache(host.empty))  # as CuPy's pool reuses memory
+    chains = [host_chain(variant) for variant in VARIANTS]
+    event, passed = chains[0].upload(make_event(0, pileup=1)), []
+    for chain in chains:
+        host.arguments.clear()
+        chain.run(event)
+        passed.append(dict(host.arguments))
+    assert "create_quintuplets" in passed[0]
+    assert passed == [passed[0]] * len(VARIANTS)
 
 
 @pytest.mark.parametrize("small", [*([stage] for stage in layout.STAGES), layout.STAGES], ids=str)

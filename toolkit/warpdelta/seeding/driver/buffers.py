@@ -1,8 +1,10 @@
 """The kernels' inputs on the device. Fields are listed in the order of kernels/storage.cuh."""
 
+import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +20,7 @@ DeviceArray = Any  # cupy.ndarray
 # The most hits on a sensor, or mini-doublets in a module. The kernels number all pairs of them in
 # an int, so the square of this must fit 31 bits.
 MOST_IN_A_GROUP = 46_340
+_CONSTANTS: WeakValueDictionary[tuple[int, int, bytes], DeviceArray] = WeakValueDictionary()
 
 
 def struct_of(addresses: Iterable[int]) -> NDArray[np.void]:
@@ -43,14 +46,25 @@ def upload(cupy: Any, column: NDArray[Any], dtype: type) -> DeviceArray:
     return cupy.asarray(np.ascontiguousarray(column, dtype), blocking=True)
 
 
+def upload_constant(cupy: Any, column: NDArray[Any], dtype: type) -> DeviceArray:
+    """For a column that no kernel writes. Equal ones are a single array on each GPU.
+
+    Variants then read the same addresses, so that placement cannot come between their times.
+    """
+    values = np.ascontiguousarray(column, dtype)
+    key = id(cupy), cupy.cuda.Device().id, hashlib.sha256(values).digest()
+    if (array := _CONSTANTS.get(key)) is None:
+        array = _CONSTANTS[key] = upload(cupy, values, dtype)
+    return array
+
+
 def upload_table(cupy: Any, *columns: tuple[NDArray[Any], type]) -> Table:
     return Table(tuple(upload(cupy, column, dtype) for column, dtype in columns))
 
 
 def upload_modules(cupy: Any, detector: Geometry) -> Table:
     inner, outer = detector.links
-    return upload_table(
-        cupy,
+    columns = (
         (detector.layer, np.int32),
         (detector.gap, np.float32),
         (3 * detector.scattering_constant / PT_CUT, np.float32),
@@ -62,6 +76,7 @@ def upload_modules(cupy: Any, detector: Geometry) -> Table:
         (detector.triplet_starts, np.int32),
         (detector.quintuplet_starts, np.int32),
     )
+    return Table(tuple(upload_constant(cupy, *column) for column in columns))
 
 
 def check_hits(event: Event) -> None:

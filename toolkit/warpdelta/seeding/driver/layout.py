@@ -12,7 +12,12 @@ from numpy.typing import NDArray
 import warpdelta as wd
 from warpdelta.seeding.arrays import Indices, spans
 from warpdelta.seeding.detectors.geometry import Geometry
-from warpdelta.seeding.driver.buffers import MOST_IN_A_GROUP, DeviceArray, struct_of, upload
+from warpdelta.seeding.driver.buffers import (
+    MOST_IN_A_GROUP,
+    DeviceArray,
+    struct_of,
+    upload_constant,
+)
 from warpdelta.seeding.driver.variants import switched_on
 
 # The slots of each buffer. One number is the length of a flat list. Eleven numbers are the slots
@@ -133,7 +138,7 @@ class Layout:
         }
         self._check_size()
         self._device_first_slot = {
-            name: upload(cupy, first, np.int32) for name, first in self._first_slot.items()
+            name: upload_constant(cupy, first, np.int32) for name, first in self._first_slot.items()
         }
 
         self.words = 0

@@ -11,7 +11,7 @@ from warpdelta.seeding.arrays import Indices
 from warpdelta.seeding.detectors.geometry import Detector, Geometry
 from warpdelta.seeding.detectors.lookup import geometry_of
 from warpdelta.seeding.driver import build
-from warpdelta.seeding.driver.buffers import DeviceArray, Table, upload, upload_modules
+from warpdelta.seeding.driver.buffers import DeviceArray, Table, upload_constant, upload_modules
 from warpdelta.seeding.driver.launches import Fill, Launch, launches
 from warpdelta.seeding.driver.layout import Layout
 from warpdelta.seeding.driver.optional_code import optional_arguments
@@ -32,8 +32,9 @@ class Program:
             in_stage = self._stages.setdefault(launch.stage, [])
             in_stage.append((kernel, _blocks(cupy, kernel, launch), launch))
         self.modules = upload_modules(cupy, self.geometry)
-        self._link_start = upload(cupy, self.geometry.links[0], np.int32)
-        self._sorted_links = upload(cupy, _barrel_links_first(self.geometry).ravel(), np.int32)
+        self._link_start = upload_constant(cupy, self.geometry.links[0], np.int32)
+        sorted_links = _barrel_links_first(self.geometry).ravel()
+        self._sorted_links = upload_constant(cupy, sorted_links, np.int32)
         self.layout = Layout(cupy, self.geometry, variant)
         self._optional = optional_arguments(cupy, variant, detector)
         self.as_graph = switched_on(variant, "CUDA_GRAPH")
