@@ -65,6 +65,12 @@ def use_device(device: int) -> None:
     call("cuCtxSetCurrent", call("cuDevicePrimaryCtxRetain", device))
 
 
+def keep_primary_context(device: int) -> None:
+    """Until the process ends, if the GPU has one."""
+    if call("cuDevicePrimaryCtxGetState", device)[1]:
+        call("cuDevicePrimaryCtxRetain", device)
+
+
 def device_name(device: int) -> str:
     return str(call("cuDeviceGetName", 256, device).partition(b"\0")[0].decode())
 

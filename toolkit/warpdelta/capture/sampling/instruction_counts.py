@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 
+from warpdelta.capture.live.device import keep_primary_context
 from warpdelta.capture.sampling.library import Replay, Target, call, ending_with
 from warpdelta.capture.sampling.readings import ByInstruction, Function
 from warpdelta.capture.sampling.structures import CountChoice, CountedInstruction, CountValue
@@ -44,6 +45,9 @@ def _configure(device: int, chip: bytes) -> dict[int, str]:
     The configuration patches nothing, and is left in place: once one has been unset, CUPTI 13.0
     refuses the next as out of memory.
     """
+    # As Python exits, CUPTI frees what it has patched, and crashes if CUDA's runtime has let the
+    # context go before that. It does wherever the runtime was loaded after CUPTI.
+    keep_primary_context(device)
     names = {}
     for name, metric in COUNTS.items():
         found = call("SassMetricsGetProperties", pChipName=chip, pMetricName=metric.encode())
