@@ -5,9 +5,9 @@ from contextlib import nullcontext
 import pytest
 
 from warpdelta.capture.live.records import Kernel
-from warpdelta.capture.sampling import reader
+from warpdelta.capture.sampling import collector, reader
 from warpdelta.capture.sampling.choice import LONGEST, chosen_kernels
-from warpdelta.capture.sampling.library import Barred, Refused, Replay
+from warpdelta.capture.sampling.library import Barred, Refused, Replay, Target
 from warpdelta.capture.sampling.readings import Function, Samples
 
 
@@ -44,7 +44,7 @@ def read(monkeypatch):
         replays = dict.fromkeys(labels, Replay(list))
         made = reader.Reader(None, replays, calls, {"long"})
         made.sample()
-        made.count()
+        made.count(lambda label: None)
         return made.readings["old"], used
 
     return read
@@ -77,6 +77,29 @@ def test_a_graph_is_only_sampled(read):
     readings, used = read(correlation=5)
     assert used == ["sample"]
     assert "without the graph" in readings.gaps[0]
+
+
+@pytest.mark.parametrize("profiler_starts", [True, False])
+def test_each_variant_gets_its_tables_and_all_its_notes(read, monkeypatch, profiler_starts):
+    def refuse(target):
+        raise Refused("No profiler.")
+
+    read()  # which puts the stand-ins for CUPTI's interfaces in place
+    monkeypatch.setattr(reader, "read_metrics", lambda *_: {})
+    monkeypatch.setattr(reader, "profiler", nullcontext if profiler_starts else refuse)
+    monkeypatch.setattr(collector, "current_target", lambda: Target(0, 1))
+    monkeypatch.setattr(collector, "load_cupti", lambda: None)
+    monkeypatch.setattr(collector, "detach", lambda cupti: None)
+    monkeypatch.setattr(collector.device, "attribute", lambda name, device: 9)
+    monkeypatch.setattr(collector.device, "synchronize", lambda: None)
+    calls = {"old": launches({"long": 900, "short": 100}), "new": launches({"long": 500})}
+    found = collector.collect(dict.fromkeys(calls, list), calls, {"long"}, None, cold_cache=False)
+    for label, profile in found.profiles.items():
+        notes = " ".join(profile.meta["notes"])
+        assert profile.stalls[["kernel", "reason"]].to_numpy().tolist() == [["long", "wait"]]
+        assert ("got no counters: short" in notes) == (label == "old")
+        assert ("No profiler." in notes) != profiler_starts
+    assert list(found.profiles) == ["old", "new"]
 
 
 def test_kernels_are_chosen_by_time_by_change_and_by_name():

@@ -15,7 +15,7 @@ import warpdelta as wd
 from builders import row
 from warpdelta.capture.live.records import Kernel
 from warpdelta.capture.sampling import listings, triton_cubins
-from warpdelta.capture.sampling.collector import profile_of
+from warpdelta.capture.sampling.collector import notes_of, profile_of
 from warpdelta.capture.sampling.cubins import matched
 from warpdelta.capture.sampling.disassembly import disassemble
 from warpdelta.capture.sampling.launch_metrics import METRICS, decoded, plan_for
@@ -61,7 +61,9 @@ def first(code, function, opcode):
 
 def profile(readings):
     listed = listings.list_code(readings, [], {PATH: (DATA / "kernels.cu").read_text()})
-    return wd.Profile._from_data(profile_of(readings, listed, LAUNCHES, H100))
+    found = profile_of(readings, listed, LAUNCHES, H100)
+    found.meta["notes"] = notes_of(readings, listed)
+    return wd.Profile._from_data(found)
 
 
 def test_a_recorded_buffer_gives_each_launch_its_metrics(metrics):

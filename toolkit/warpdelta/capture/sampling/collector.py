@@ -3,7 +3,7 @@
 import io
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, redirect_stdout
 from functools import partial
 from typing import NamedTuple
@@ -29,7 +29,7 @@ from warpdelta.capture.sampling.reader import Reader
 from warpdelta.capture.sampling.readings import Readings
 from warpdelta.capture.sampling.triton_cubins import cached_cubins
 from warpdelta.model.names import demangle
-from warpdelta.model.profile_data import Meta, ProfileData
+from warpdelta.model.profile_data import ProfileData
 from warpdelta.system.errors import ToolError
 
 
@@ -52,6 +52,10 @@ def collect(
     target = current_target()
     if any(launch.device != target.device for own in calls.values() for launch in own):
         raise Refused("The code runs on another GPU than the thread's current one, or on several.")
+    figures = ("MULTIPROCESSOR_COUNT", "MEMORY_CLOCK_RATE", "GLOBAL_MEMORY_BUS_WIDTH")
+    gpu = Gpu(
+        device.device_arch(target.device), *(device.attribute(n, target.device) for n in figures)
+    )
     with ExitStack() as stack:
         pool = stack.enter_context(ThreadPoolExecutor())
         stack.callback(detach, load_cupti())
@@ -66,23 +70,30 @@ def collect(
         reader.sample()
         labelled, sources = labelled_builds(chosen)
         _find_other_cubins(reader.readings.values())
-        # nvdisasm takes as long as the counting, and needs no GPU.
-        jobs = {
+        # Counting leaves Python idle, so listings and finished variants' tables are made meanwhile.
+        listings = {
             label: pool.submit(list_code, own, labelled, sources)
             for label, own in reader.readings.items()
         }
-        reader.count()
-    figures = ("MULTIPROCESSOR_COUNT", "MEMORY_CLOCK_RATE", "GLOBAL_MEMORY_BUS_WIDTH")
-    gpu = Gpu(
-        device.device_arch(target.device), *(device.attribute(n, target.device) for n in figures)
-    )
+
+        def tabulate(label: str) -> ProfileData:
+            return profile_of(reader.readings[label], listings[label].result(), calls[label], gpu)
+
+        begun: dict[str, Future[ProfileData]] = {}
+        reader.count(lambda label: begun.update({label: pool.submit(tabulate, label)}))
     collected = Collected({}, {})
     for label, own in reader.readings.items():
-        listings = jobs[label].result()
-        collected.profiles[label] = profile_of(own, listings, calls[label], gpu)
-        if gaps := own.gaps + listings.gaps:
+        profile = begun[label].result() if label in begun else tabulate(label)
+        listed = listings[label].result()
+        profile.meta["notes"] = notes_of(own, listed)
+        collected.profiles[label] = profile
+        if gaps := own.gaps + listed.gaps:
             collected.gaps[label] = gaps[0]
     return collected
+
+
+def notes_of(readings: Readings, listings: Listings) -> list[str]:
+    return list(dict.fromkeys(readings.gaps + listings.gaps + readings.notes + listings.notes))
 
 
 def _find_other_cubins(readings: Iterable[Readings]) -> None:
@@ -136,5 +147,4 @@ def profile_of(
     # Both have stalls. The counted ones come second, to replace those from samples.
     tables = code_tables(kernels, listings.texts)
     tables |= metric_tables(launches, readings.metrics, kernels, gpu)
-    notes = list(dict.fromkeys(readings.gaps + listings.gaps + readings.notes + listings.notes))
-    return ProfileData(meta=Meta(notes=notes), sampling=sampling, **tables)
+    return ProfileData(meta={}, sampling=sampling, **tables)

@@ -78,10 +78,13 @@ def _flushed(
     )
     wanted = {kernel.encode() for kernel in kernels}
     found: dict[Function, ByInstruction] = defaultdict(dict)
-    for record, own in zip(records, values, strict=True):
-        if record.functionName in wanted:
-            function = Function(record.functionName.decode(), record.cubinCrc)
-            counts = found[function].setdefault(record.pcOffset, {})
-            for number, value in own[own["value"] > 0].tolist():
-                counts[names[number]] = counts.get(names[number], 0) + value
+    by_row = {
+        row: found[Function(name.decode(), record.cubinCrc)].setdefault(record.pcOffset, {})
+        for row, record in enumerate(records)
+        if (name := record.functionName) in wanted
+    }
+    counted = np.nonzero(values["value"])
+    for row, (number, value) in zip(counted[0].tolist(), values[counted].tolist(), strict=True):
+        if (counts := by_row.get(row)) is not None:
+            counts[names[number]] = counts.get(names[number], 0) + value
     return dict(found)

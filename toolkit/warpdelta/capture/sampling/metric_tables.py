@@ -88,12 +88,12 @@ def _sums(code: KernelCode) -> dict[str, float]:
     """A mean launch's counts: the keys of _SUMS, and `threads` or `instructions` by opcode."""
     sums: Counter[str] = Counter()
     for instruction in code.instructions:
-        counts, opcode = (
-            code.counts.get(instruction.address, {}),
-            _OPCODE.findall(instruction.text)[0],
-        )
-        sums.update(counts)
-        sums[opcode] += counts.get("instructions" if opcode in _LOCAL_ACCESSES else "threads", 0)
+        if counts := code.counts.get(instruction.address):
+            for key in _SUMS.keys() & counts.keys():
+                sums[key] += counts[key]
+            opcode = _OPCODE.findall(instruction.text)[0]
+            counted = "instructions" if opcode in _LOCAL_ACCESSES else "threads"
+            sums[opcode] += counts.get(counted, 0)
     return {
         key: sums[key] / code.counted_launches for key in (*_SUMS, *_LOCAL_ACCESSES, *_OPERATIONS)
     }

@@ -1,6 +1,6 @@
 """Runs the measured code under each of CUPTI's three interfaces. One's refusal leaves the rest."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from warpdelta.capture.live.records import Kernel
@@ -46,7 +46,7 @@ class Reader:
             own.samples.functions = {f: sampled[f] for f in sampled if f.name in self._chosen}
             own.cubins = matched(own.samples.functions, cubins)
 
-    def count(self) -> None:
+    def count(self, when_counted: Callable[[str], None]) -> None:
         """Raises the first refusal, if nothing at all could be read."""
         with (
             self._noting("Hardware metrics and instruction counts", *self._labels),
@@ -55,6 +55,7 @@ class Reader:
             for done, label in enumerate(self._labels):
                 report_progress((1 + 2 * done / len(self._labels)) / 3)
                 self._count(label, chip)
+                when_counted(label)
         found = (own.metrics or own.samples.functions for own in self.readings.values())
         if self._refusals and not any(found):
             raise self._refusals[0]

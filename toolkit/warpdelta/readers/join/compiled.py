@@ -69,6 +69,8 @@ def _one_arch_name(table: pd.DataFrame) -> pd.Series:
 
 
 def _check_one_build(compiled: pd.DataFrame, parts: Sequence[ProfileData]) -> None:
+    if len(compiled) < 2:
+        return
     groups = compiled.groupby(_KEYS, sort=False, dropna=False)
     for figure in FINGERPRINT:
         clashing = compiled[groups[figure].transform("nunique") > 1].dropna(subset=figure)
