@@ -81,7 +81,7 @@ class HostCupy:
         self.captured = None
         self.attributes = {"MultiProcessorCount": 10, "MaxThreadsPerMultiProcessor": 1536}
         self.grids = {}
-        self.arguments = {}
+        self.passed = {}
         self.cuda = SimpleNamespace(
             nvtx=SimpleNamespace(
                 RangePush=lambda name: self.log.append(("push", name)),
@@ -141,7 +141,7 @@ class HostCupy:
         def run(grid, block, values):
             count = len(values)
             self.grids[name] = grid
-            self.arguments[name] = [value.tobytes() for value in values]
+            self.passed[name] = [value.tobytes() for value in values]
             pointers = (ctypes.c_void_p * count)(*(value.ctypes.data for value in values))
             sizes = (ctypes.c_size_t * count)(*(value.nbytes for value in values))
             self.log.append(("kernel", name))

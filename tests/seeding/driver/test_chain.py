@@ -68,9 +68,9 @@ def test_the_demos_variants_pass_the_same_addresses(host, host_chain, monkeypatc
     chains = [host_chain(variant) for variant in VARIANTS]
     event, passed = chains[0].upload(make_event(0, pileup=1)), []
     for chain in chains:
-        host.arguments.clear()
+        host.passed.clear()
         chain.run(event)
-        passed.append(dict(host.arguments))
+        passed.append(dict(host.passed))
     assert "create_quintuplets" in passed[0]
     assert passed == [passed[0]] * len(VARIANTS)
 

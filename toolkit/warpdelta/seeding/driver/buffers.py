@@ -51,8 +51,8 @@ def upload_constant(cupy: Any, column: NDArray[Any], dtype: type) -> DeviceArray
 
     Variants then read the same addresses, so that placement cannot come between their times.
     """
-    values = np.ascontiguousarray(column, dtype)
-    key = id(cupy), cupy.cuda.Device().id, hashlib.sha256(values).digest()
+    values: NDArray[Any] = np.ascontiguousarray(column, dtype)
+    key = id(cupy), cupy.cuda.Device().id, hashlib.sha256(values.data).digest()
     if (array := _CONSTANTS.get(key)) is None:
         array = _CONSTANTS[key] = upload(cupy, values, dtype)
     return array
