@@ -24,6 +24,8 @@ import triton
 import triton.language as tl
 
 import warpdelta as wd
+from warpdelta.capture.live.cupti_tracer import load_cupti
+from warpdelta.capture.live.detaching import detach
 from warpdelta.capture.sampling.launch_metrics import plan_for
 
 # Turns a set's program into a library, whose launches can each be made again.
@@ -110,16 +112,22 @@ def growth():
         free, total = torch.cuda.mem_get_info()
         return pages * os.sysconf("SC_PAGE_SIZE") / 1e6, (total - free) / 1e6
 
-    for stalls in (False, True):
+    def record(stalls):
+        assert wd.record(variants["eight warps"], stalls=stalls).lines.empty != stalls
+        gc.collect()
+
+    for what, action in {
+        "attachments of CUPTI alone": lambda: detach(load_cupti()),
+        "recordings": lambda: record(False),
+        "recordings with stalls": lambda: record(True),
+    }.items():
         sizes = []
         for _ in range(100):
-            assert wd.record(variants["eight warps"], stalls=stalls).lines.empty != stalls
-            gc.collect()
+            action()
             sizes.append(megabytes())
         host, gpu = (last - tenth for tenth, last in zip(sizes[9], sizes[-1], strict=True))
         figure = f"{host:+.0f} MB on the host and {gpu:+.0f} MB on the GPU, from the 10th"
-        met = host < 0.02 * sizes[9][0] and gpu <= 0
-        report(f"100 recordings with {stalls=} do not grow", figure, met)
+        report(f"100 {what} do not grow", figure, host < 0.02 * sizes[9][0] and gpu <= 0)
 
 
 def demo():

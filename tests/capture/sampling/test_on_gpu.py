@@ -2,15 +2,19 @@
 
 import linecache
 import os
+import subprocess
+import sys
 import textwrap
+from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import warpdelta as wd
 from builders import row
 from warpdelta.api import stalls
+from warpdelta.capture.live.cupti_tracer import load_cupti
+from warpdelta.capture.live.detaching import detach
 
 pytestmark = pytest.mark.gpu
 
@@ -208,13 +212,13 @@ def test_after_an_interrupt_at_any_stage_the_next_recording_works(cupy):
         assert "tile[row][k]" in "".join(collected(launch).lines["source"])
 
 
-def test_times_and_memory_are_as_before_after_many_collections(cupy):
+def test_times_and_host_memory_are_as_before_after_many_collections(cupy):
     launch = conflicts(cupy)
 
     def state():
         pages = int(Path("/proc/self/statm").read_text().split()[1])
         time = wd.record(launch, repeat=20).kernels["median_ns"].item()
-        return np.array([time, pages * os.sysconf("SC_PAGE_SIZE"), cupy.cuda.Device().mem_info[0]])
+        return time, pages * os.sysconf("SC_PAGE_SIZE")
 
     untouched = state()
     for _ in range(3):
@@ -226,7 +230,39 @@ def test_times_and_memory_are_as_before_after_many_collections(cupy):
     print(untouched, before, after)
     assert after[0] == pytest.approx(untouched[0], rel=0.02)
     assert after[1] - before[1] < 30 << 20
-    assert before[2] - after[2] < 4 << 20
+
+
+def gpu_bytes_lost(cupy, action, times):
+    # The driver keeps the memory of destroyed streams for new ones, which would hide a loss.
+    held = [cupy.cuda.Stream() for _ in range(200)]
+    action()
+    free = cupy.cuda.Device().mem_info[0]
+    for _ in range(times):
+        action()
+    lost = free - cupy.cuda.Device().mem_info[0]
+    del held
+    return lost
+
+
+@pytest.mark.xfail(strict=True, reason="CUPTI never frees the stream that it makes as it attaches")
+def test_collections_take_no_gpu_memory(cupy):
+    assert gpu_bytes_lost(cupy, partial(collected, conflicts(cupy)), 10) < 4 << 20
+
+
+def test_a_collection_loses_only_what_attaching_cupti_twice_does(cupy):
+    by_attaching = gpu_bytes_lost(cupy, partial(detach, load_cupti()), 20)
+    assert gpu_bytes_lost(cupy, partial(collected, conflicts(cupy)), 10) < by_attaching + (4 << 20)
+
+
+def test_python_exits_cleanly_though_cupy_was_loaded_after_cupti(cupy):
+    script = """
+        import warpdelta as wd
+        with wd.record():
+            import cupy
+        x = cupy.ones(1 << 20)
+        assert wd.record(lambda: x + 1, stalls=True).sass["instructions"].sum() > 0
+    """
+    assert subprocess.run([sys.executable, "-c", textwrap.dedent(script)]).returncode == 0
 
 
 def test_of_many_kernels_the_longest_and_the_named_get_counters(cupy):

@@ -2,6 +2,9 @@
 
 Left attached, it slows each launch by a tenth and a CUDA graph's by a quarter. It also never again
 samples a kernel that it has seen launched while it was off.
+
+The price is one CUDA stream each time, about 0.6 MB of the GPU's memory. CUPTI makes it as it
+attaches, and neither destroys it nor gives out its handle.
 """
 
 import threading
