@@ -55,6 +55,19 @@ def test_times_that_are_not_linear_get_no_cost_split():
     assert "not a fixed cost plus" in row(wd.sweep(point, SIZES).findings)["text"]
 
 
+def test_the_sizes_that_fit_in_a_warm_cache_are_named():
+    warm = {"cold_cache": False, "l2_bytes": 50e6, "peak_bytes_per_s": 2e12}
+
+    def point(size):
+        meta = {"parameters": warm | {"array_bytes": size}}
+        return wd.compare(*(profile(label, k=noisy(size / 2e3, 9), meta=meta) for label in "ab"))
+
+    result = wd.sweep(point, [10**6, 10**7, 10**8], parameter="bytes")
+    text = row(result.findings, kind="warm_cache")["text"]
+    assert text.startswith("At bytes = 1,000,000: The data (1 MB) fits in the L2 cache")
+    assert text.endswith("Likewise at 10,000,000.")
+
+
 def test_variants_are_measured_and_a_wrong_point_is_not_hidden(monkeypatch):
     gpu = ScriptedGpu()
     monkeypatch.setattr(live, "live_session", lambda: nullcontext(gpu))

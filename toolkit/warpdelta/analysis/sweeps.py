@@ -25,7 +25,13 @@ _COSTS: Columns = {"label": TEXT, "fixed_ns": REAL, "per_item_ns": REAL, "misfit
 _FINDINGS: Columns = {"candidate": TEXT, "kind": TEXT, "text": TEXT, "severity": TEXT}
 _TOTAL = ["candidate", "before_ns", "after_ns", "ratio", "ratio_low", "ratio_high", "verdict"]
 # Findings of a single point that the sweep repeats, since its curve would not show them.
-_CARRIED_OVER = (Kind.OUTPUT_DIFFERS, Kind.NOT_COMPARABLE, Kind.PLACEMENT, Kind.FIRST_LAUNCH)
+_CARRIED_OVER = (
+    Kind.OUTPUT_DIFFERS,
+    Kind.NOT_COMPARABLE,
+    Kind.PLACEMENT,
+    Kind.FIRST_LAUNCH,
+    Kind.WARM_CACHE,
+)
 
 
 @dataclass(frozen=True)
