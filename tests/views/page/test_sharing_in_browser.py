@@ -129,6 +129,17 @@ def test_a_narrow_table_keeps_its_names_and_figures_whole(name, request, page, o
             assert not page.evaluate(SQUEEZED), (width, tab)
 
 
+def test_a_ladder_with_every_column_fits_a_laptop_and_paper(page, opened):
+    opened(wd.compare(*sorted((wd.data_folder() / "tuned").glob("*.wdprof"))[8:14]))
+    fits = "(box) => box.scrollWidth <= box.clientWidth"
+    for width in (1400, 1220, 1020):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.locator(".steps").evaluate(fits), width
+    page.emulate_media(media="print")
+    assert page.locator(".steps").evaluate(fits)
+    assert page.locator(".steps td.as-name").first.evaluate("(cell) => cell.clientWidth") > 90
+
+
 def test_the_ladder_fits_a_phone_with_each_verdict_beside_its_name(ladder_report, page, opened):
     page.set_viewport_size({"width": 390, "height": 800})
     opened(ladder_report)

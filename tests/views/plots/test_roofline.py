@@ -93,3 +93,11 @@ def test_without_the_counters_it_names_the_command(result):
     figure = result.plot_roofline()
     assert not figure.data
     assert "ncu --set full" in figure.layout.title.subtitle.text.replace("<br>", " ")
+
+
+def test_on_a_phone_a_name_gives_way_to_the_roofs_label():
+    name = "a_kernel_with_long_name"
+    plot = drawn(limits(low=(1e9, 1e8, 1e13), **{name: (3e10, 9e11, 1e13)}))
+    wide, narrow = ([a["text"] for a in own["annotations"]] for own in (plot.layout, plot.narrow))
+    assert name in wide
+    assert narrow == ["DRAM<br>1 TB/s", "10 TFLOP/s", "low"]

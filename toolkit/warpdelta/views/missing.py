@@ -9,7 +9,7 @@ LAUNCHES = (
     "`wd.measure`, or load what `nsys export --type sqlite` writes."
 )
 STALLS = (
-    "There are no stall reasons for this kernel. Record them with "
+    "There are no stall reasons for this kernel. Record them with `stalls=True`, or with "
     "`ncu --set full -o run PROGRAM`, then load run.ncu-rep or its raw page."
 )
 STALL_FAMILIES = (

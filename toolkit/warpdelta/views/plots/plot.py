@@ -92,6 +92,7 @@ def row_axis(labels: Sequence[str], **settings: Any) -> Spec:
         "ticks": "outside",
         "ticklen": 6,
         "tickcolor": "rgba(0,0,0,0)",
+        "ticklabeloverflow": "allow",  # no row is cut off, and measuring each label is slow
         "showgrid": False,
         "zeroline": False,
         "automargin": True,

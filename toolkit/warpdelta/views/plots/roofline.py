@@ -12,13 +12,24 @@ from warpdelta.model.units import format_count, format_list, format_time, shorte
 from warpdelta.views import missing
 from warpdelta.views.causes import limit_words
 from warpdelta.views.kernel_names import KernelNames
-from warpdelta.views.plots.plot import INK, Plot, Spec, hover, log_scale, numbers, tint, value_axis
+from warpdelta.views.plots.plot import (
+    INK,
+    Plot,
+    Spec,
+    hover,
+    log_scale,
+    margin,
+    numbers,
+    tint,
+    value_axis,
+)
 from warpdelta.views.text import format_share, plot_text
 from warpdelta.views.variants import Variant
 
 MOST_LABELS = 8
 _TITLE = "Roofline"
 _LETTERS_ACROSS_A_PHONE = 34
+_LINES_DOWN, _LINE_PIXELS = 26, 12
 _TERA = 1e12
 # Peaks follow each launch's clock. Those of two number types differ by a factor of two or more.
 _SAME_PEAK = 1.3
@@ -68,12 +79,17 @@ def roofline_plot(limits: Mapping[Variant, pd.DataFrame], names: KernelNames) ->
         "annotations": [*notes, *arrows, *_labels(points, names, 0.25 * spans[0], spans[1])],
         "showlegend": len(limits) > 1,
         "height": 400,
+        # Room for the labels: plotly.js draws everything twice if it has to find a margin.
+        "margin": margin(right=16) | {"l": 66, "b": 50},
     }
     texts = [note | {"text": note["text"].replace(", ", "<br>")} for note in notes]
-    texts += _labels(points, names, 0.7 * spans[0], spans[1])
+    texts = [_inward(text, left, spans[0]) for text in texts]
+    for label in _labels(points, names, 0.7 * spans[0], spans[1]):
+        turned = _inward(label, left, spans[0])
+        texts += [] if any(_cover_on_a_phone(turned, text, spans) for text in texts) else [turned]
     narrow = {
         "xaxis": _axis("FLOP a byte of DRAM traffic", left, right, most_ticks=6),
-        "annotations": [*(_inward(text, left, spans[0]) for text in texts), *arrows],
+        "annotations": [*texts, *arrows],
     }
     marks = [_marks(side, own, names) for side, own in points.items() if own]
     return Plot(_TITLE, _caption(limits, points, names), [*roofs, *marks], layout, narrow)
@@ -229,6 +245,21 @@ def _inward(label: Spec, left: float, span: float) -> Spec:
     if room >= min(0.5, letters / _LETTERS_ACROSS_A_PHONE):
         return label
     return label | {"xanchor": other, "xshift": -label["xshift"]}
+
+
+def _cover_on_a_phone(one: Spec, other: Spec, spans: tuple[float, float]) -> bool:
+    """Whether two labels overlap."""
+
+    def box(label: Spec) -> tuple[float, float, float, float]:
+        """Its edges, in letters and lines."""
+        rows = label["text"].split("<br>")
+        width = max(map(len, rows))
+        x = label["x"] / spans[0] * _LETTERS_ACROSS_A_PHONE - width * (label["xanchor"] == "right")
+        y = label["y"] / spans[1] * _LINES_DOWN + label["yshift"] / _LINE_PIXELS
+        return x, x + width, y - len(rows) / 2, y + len(rows) / 2
+
+    a, b = box(one), box(other)
+    return a[0] < b[1] and b[0] < a[1] and a[2] < b[3] and b[2] < a[3]
 
 
 def _axis(title: str, low: float, high: float, most_ticks: int = 20) -> Spec:

@@ -232,9 +232,7 @@ def _beside_its_time(evidence: Evidence, kind: Kind, text: str, kernel: str) -> 
         elif all(side.of(kernel) for side in evidence.diagnoses):
             text += "; the counters do not confirm that this is why."
         else:
-            text += (
-                ". Whether this is why takes counters to tell: record with `stalls=True` or ncu."
-            )
+            text += ". Whether this is why takes counters to tell: record with stalls=True or ncu."
     return Finding(
         kind, Severity.NOTE if harmless else Severity.WARNING, Side.CANDIDATE, text, kernel
     )
