@@ -5,6 +5,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from playwright.sync_api import expect
 
 import warpdelta as wd
 from analysis.causes.conftest import DATA
@@ -14,7 +15,7 @@ from warpdelta.model.units import format_change, format_count
 from warpdelta.views import figures, text
 from warpdelta.views.pairs import kernel_names
 
-# A listing's words and styles, without the SASS, which the page lays out when a line is opened.
+# A listing's words and styles, without the SASS.
 LISTING = """(root) =>
     [...root.querySelectorAll(".functions tbody tr, .jumps button, .legend, .listing *")]
     .filter((part) => !part.matches("pre, details, .stretch, .unfolded, .unfolded > div"))
@@ -28,6 +29,8 @@ def check_kernel(page, result, kernel):
     show(page, "source")
     cell = "(html) => new DOMParser().parseFromString(html, 'text/html').querySelector('.source')"
     expected = page.evaluate_handle(cell, str(result.source_table(kernel))).evaluate(LISTING)
+    page.locator("[data-line]").evaluate_all("(lines) => lines.forEach((own) => (own.open = true))")
+    expect(page.locator(".unfolded:empty")).to_have_count(0, timeout=60_000)
     assert page.locator(".source").evaluate(LISTING) == expected
 
     show(page, "stalls")
@@ -64,7 +67,6 @@ def test_means_over_several_launches(page, opened):
     opened(result)
     check_kernel(page, result, kernel)
     show(page, "source")
-    page.locator(".opening > summary").click()
     sass = page.locator(".opening pre:not(:empty)").first.text_content()
     assert sass in html.unescape(str(result.source_table(kernel)))
 

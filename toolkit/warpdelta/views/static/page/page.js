@@ -37,7 +37,9 @@ function mountPage(root, Plotly, host) {
       return (await Promise.all(filled)).filter(({ data }) => data);
     }
     const { textContent: name, title: fullName } = kernels.get(kernel) ?? {};
-    return { store, before, after, unit, kernel, name, fullName, sides: own, having };
+    let listing;
+    const made = { store, before, after, unit, kernel, name, fullName, sides: own, having, listing: () => (listing ??= listingOf(made)) };
+    return made;
   }
 
   async function fill(slot, ownTurn) {
@@ -190,7 +192,7 @@ function mountPage(root, Plotly, host) {
       event.target.click();
     }
   });
-  root.addEventListener("toggle", ({ target }) => target.open && unfoldSass(target, store).catch(failingIn(target)), { capture: true });
+  root.addEventListener("toggle", ({ target }) => target.open && unfoldLine(target, view).catch(failingIn(target)), { capture: true });
   root.addEventListener("input", ({ target }) => {
     if (target.dataset.pick) choose({ [target.dataset.pick]: Number(target.value), line: null });
     if (target.matches("[data-search]")) hideRows(state.filter, (state.search = target.value));

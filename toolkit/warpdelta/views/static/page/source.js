@@ -16,17 +16,7 @@ function halfRow(row, place, widest) {
   return html`${text}<span class="heat v${place}" style="--w:${Math.round((100 * row.samples[place]) / widest)}%">${lineFigures(row, place)}<small>${reason && `${reason} · `}<span>${cell.detail.instructions} instr</span></small></span>`;
 }
 
-function unfoldedCell(cell, view) {
-  if (!cell.detail) return html`<div></div>`;
-  const { number, data } = cell.side;
-  const scale = cell.side.scale / data.launches; // of a count over all the launches
-  const reasons = cell.detail.reasons.map(([name, count]) => html`<span>${name} <b>${formatSamples(count * scale)}</b></span> `);
-  const held = view.store.has("sass", number, view.kernel);
-  const sass = view.store.code && cell.detail.sass && (!held ? html`<p class="caption">The report had no room for this SASS.</p>` : html`<pre data-sass="${number}/${view.kernel}" data-scale="${scale}" data-rows="${JSON.stringify(cell.detail.sass)}"></pre>`);
-  return html`<div><p>${reasons}</p>${sass}</div>`;
-}
-
-function sourceRow(row, listing, view, widest) {
+function sourceRow(row, listing, widest) {
   const change = row.sampled ? lineChange(row) : html`<span class="delta"></span>`;
   const halves = html`${halfRow(row, 0, widest)}${listing.paired && [change, halfRow(row, 1, widest)]}`;
   const blame = (own) => html`<p><b>${own.words}: ${own.worth}</b> · ${own.evidence} <span class="advice">${own.advice}</span></p>`;
@@ -35,7 +25,7 @@ function sourceRow(row, listing, view, widest) {
     row.skipped > 0 && html`<div class="gap" title="${formatValue(row.skipped)} line${row.skipped > 1 && "s"} without instructions">⋯</div>`,
     row.sampled
       ? html`<details data-line="${row.id}" data-causes="${JSON.stringify(causes)}"${row === listing.opening && html` data-first`}><summary class="row ${row.status}">${halves}</summary>
-        <div class="unfolded">${row.cells.map((cell) => unfoldedCell(cell, view))}</div></details>`
+        <div class="unfolded"></div></details>`
       : html`<div class="row ${row.status}">${halves}</div>`,
     row.blames.length > 0 && html`<div class="blamed">${row.cells.map((cell) => html`<div>${cell && cell.blames.map(blame)}</div>`)}</div>`,
   ];
@@ -48,7 +38,7 @@ function stretches(rows) {
 }
 
 async function sourceView(view) {
-  const listing = await listingOf(view);
+  const listing = await view.listing();
   if (!listing) return view.store.wording("LINES");
   const { sides, paired, functions, blamed } = listing;
   const widest = largest([0.001, ...listing.hottest.flatMap(({ samples }) => samples)]);
@@ -57,7 +47,7 @@ async function sourceView(view) {
   const jumps = blamed.flatMap((row) => row.blames.map(({ side, share, words, place }) =>
     html`<button type="button" data-go="${row.id}" title="${side.label}">${paired && html`<span class="variant"><i style="background:${side.colour}"></i></span>`}<b>${share}</b> ${words} <span class="soft">${place}</span></button>`));
   const heading = (own, at) => html`<div class="row function" data-place="${at}">${across((_, place) => html`<span class="title">${functionTitle(own)}</span><span class="heat">${lineFigures(own, place)}</span>`, lineChange(own))}</div>`;
-  const rows = functions.flatMap((own, at) => [heading(own, at), ...own.rows.map((row) => sourceRow(row, listing, view, widest))]);
+  const rows = functions.flatMap((own, at) => [heading(own, at), ...own.rows.map((row) => sourceRow(row, listing, widest))]);
   return html`${onlyOneSide(sides, view.sides, "source lines")}
     <div class="source ${paired && "paired"}" style="--v0:${sides[0].colour};--v1:${sides.at(-1).colour}">
     <div class="guide"><section class="box scroll functions"><table data-topic="functions">
@@ -72,7 +62,7 @@ async function sourceView(view) {
 
 // The leading lines, beside the summary.
 async function hotView(view) {
-  const listing = await listingOf(view);
+  const listing = await view.listing();
   const title = !listing ? "Source lines" : listing.paired ? "Lines that changed most" : "Lines with most samples";
   const heading = html`<h4>${title} <button type="button" class="link" data-tab="source">Source</button></h4>`;
   if (!listing) return html`${heading}${view.store.wording("LINES")}`;
@@ -86,16 +76,28 @@ async function hotView(view) {
   return html`${heading}${rows.length ? rows.map(line) : html`<p class="caption">No line changed by more than sampling noise.</p>`}`;
 }
 
-// A line's SASS is laid out only when the line is opened.
-async function unfoldSass(line, store) {
-  for (const box of line.querySelectorAll("pre[data-sass]:empty")) {
-    const { sass, rows, scale } = box.dataset;
-    const [{ steps, texts }, { byInstruction }] = await Promise.all([store.data("sass", sass), store.data("lines", sass)]);
-    let address = 0;
-    const addresses = steps.map((step) => (address += step));
-    const count = (at) => formatSamples((byInstruction[at] ?? NaN) * scale);
-    box.textContent = placesIn(JSON.parse(rows)).map((at) => `${addresses[at].toString(16).padStart(7)} ${count(at).padStart(7)}  ${texts[at]}`).join("\n");
-  }
+async function sassOf({ side, detail }, { store, kernel }, scale) {
+  if (!store.has("sass", side.number, kernel)) return html`<p class="caption">The report had no room for this SASS.</p>`;
+  const { steps, texts } = await store.data("sass", side.number, kernel);
+  let address = 0;
+  const addresses = steps.map((step) => (address += step));
+  const count = (at) => formatSamples((side.data.byInstruction[at] ?? NaN) * scale);
+  const row = (at) => `${addresses[at].toString(16).padStart(7)} ${count(at).padStart(7)}  ${texts[at]}`;
+  return html`<pre>${placesIn(detail.sass).map(row).join("\n")}</pre>`;
+}
+
+async function unfoldedCell(cell, view) {
+  if (!cell.detail) return html`<div></div>`;
+  const scale = cell.side.scale / cell.side.data.launches; // of a count over all the launches
+  const reasons = cell.detail.reasons.map(([name, count]) => html`<span>${name} <b>${formatSamples(count * scale)}</b></span> `);
+  return html`<div><p>${reasons}</p>${view.store.code && cell.detail.sass && (await sassOf(cell, view, scale))}</div>`;
+}
+
+// A line's reasons and SASS are laid out only when the line is opened.
+async function unfoldLine(line, view) {
+  const box = line.querySelector(":scope > .unfolded:empty");
+  const row = box && (await view.listing()).hottest.find(({ id }) => id === line.dataset.line);
+  if (row) box.innerHTML = html`${await Promise.all(row.cells.map((cell) => unfoldedCell(cell, view)))}`;
 }
 
 // Stretches get their true heights only as they come into view, which moves the target for a moment.
