@@ -28,6 +28,7 @@ MAX_MANIFEST_BYTES = 16 * 2**20
 MAX_UNPACKED_BYTES = 4 * 2**30
 MAX_CELLS = 500_000_000
 _ROWS_WORTH_THREADS = 200_000
+_ARROW_LABEL = pa.dictionary(pa.int32(), pa.string())
 
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -179,7 +180,9 @@ def _in_pandas(column: pa.ChunkedArray, dtype: Dtype | None) -> Any:
     if column.type == pa.int64():
         values = (column.fill_null(0) if column.null_count else column).to_numpy()
         return pd.arrays.IntegerArray(_writable(values), _writable(column.is_null().to_numpy()))
-    if column.type == pa.dictionary(pa.int32(), pa.string()):
+    if column.type == pa.null() and dtype == LABEL:
+        return _categorical(pa.nulls(len(column), _ARROW_LABEL))
+    if column.type == _ARROW_LABEL:
         return _categorical(column.combine_chunks())
     if column.type == pa.string() and dtype == TEXT:
         return pd.StringDtype().__from_arrow__(column)  # type: ignore[attr-defined]
