@@ -93,3 +93,9 @@ def test_figures_are_spelled_alike(page, opened):
     }.items():
         own = [value for value in values if not value > 1e12 or name == "formatCount"]
         assert page.evaluate(f"(values) => values.map({name})", own) == list(map(spell, own)), name
+
+
+def test_a_mean_is_spelled_alike_however_it_was_computed(page, opened):
+    opened(wd.Profile())
+    spelled = page.evaluate("[...Array(800).keys()].map((n) => formatSamples(n * (1 / 40)))")
+    assert spelled == [text.format_samples(n / 40) for n in range(800)]

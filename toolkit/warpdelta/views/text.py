@@ -77,13 +77,14 @@ def format_occupancy(share: float) -> str:
 
 def format_samples(samples: float) -> str:
     """A mean over launches can be a fraction, which matters only while it is small."""
+    samples = round(float(samples), 6)  # so that how it was computed cannot tip one such as 3.85
     if not samples < 999.5:
         return format_count(samples)
     return f"{samples:.0f}" if samples >= 10 else f"{round(samples, 1):g}"
 
 
 def signed_samples(change: float) -> str:
-    return sign(round(change, 1)) + format_samples(abs(change))
+    return sign(round(round(float(change), 6), 1)) + format_samples(abs(change))
 
 
 def format_value(value: float) -> str:

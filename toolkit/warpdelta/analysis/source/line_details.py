@@ -72,7 +72,8 @@ def instructions(sass: pd.DataFrame, scale: float) -> list[Instruction]:
 def total_samples(details: list[LineDetail]) -> float:
     """The samples of these lines together. An instruction under two of them counts once."""
     distinct = {step.address: step.samples for line in details for step in line.sass}
-    return float(np.nansum([*distinct.values(), *(d.samples for d in details if not d.sass)]))
+    total = np.nansum([*distinct.values(), *(d.samples for d in details if not d.sass)])
+    return round(float(total), 4)  # means over launches may have been stored rounded
 
 
 def kernel_samples(details: Mapping[Place, LineDetail]) -> float:

@@ -35,7 +35,7 @@ function totalSamples({ data, scale }, details) {
   const places = new Set(details.flatMap(({ sass }) => placesIn(sass)));
   const without = details.filter(({ sass }) => !sass).map(({ samples }) => samples);
   const total = sum([...places].map((place) => data.byInstruction[place])) / data.launches + sum(without);
-  return scale * Number(total.toFixed(4)); // means over launches were stored rounded
+  return Number((scale * total).toFixed(4)); // as Python rounds it
 }
 
 // Null if neither side has lines of this kernel.

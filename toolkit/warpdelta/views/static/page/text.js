@@ -44,13 +44,14 @@ function formatShare(share) {
   return share > 0 && share < 0.0005 ? "<0.1%" : `${fixed(100 * share, 1)}%`;
 }
 
-function formatSamples(samples) {
+function formatSamples(computed) {
+  const samples = Number(computed?.toFixed(6));
   if (!known(samples) || samples >= 999.5) return formatCount(samples);
   return String(Number(fixed(samples, samples >= 10 ? 0 : 1)));
 }
 
 function signedSamples(change) {
-  return sign(Number(fixed(change, 1))) + formatSamples(Math.abs(change));
+  return sign(Number(fixed(Number(change.toFixed(6)), 1))) + formatSamples(Math.abs(change));
 }
 
 function formatValue(value) {
