@@ -2,24 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from pathlib import Path
 
 from warpdelta.api.presentation import FilePath
 from warpdelta.capture.live.interleaving import Action
 from warpdelta.capture.live.records import Kernel
 from warpdelta.capture.programs.commands import Tool
-from warpdelta.model.parameters import COLLECTOR
+from warpdelta.model.parameters import COLLECTOR, Collector
 from warpdelta.model.profile_data import ProfileData
 from warpdelta.readers.join.exports import join
 from warpdelta.system.errors import InputError, ToolError
 from warpdelta.system.progress import showing_progress
 from warpdelta.system.tools import find_tool
-
-
-class Collector(StrEnum):
-    CUPTI = "cupti"
-    NCU = "ncu"
 
 
 @dataclass(frozen=True)
