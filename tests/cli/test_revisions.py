@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -167,6 +168,16 @@ def wait_for(path, process):
         time.sleep(0.05)
 
 
+def read_until(screen, done, limit_s=30):
+    """Reads as a terminal does. One that is not read fills up, and then blocks the program."""
+    shown, deadline = b"", time.monotonic() + limit_s
+    while not done():
+        assert time.monotonic() < deadline, shown[-500:]
+        with suppress(OSError):  # the program has closed its end
+            shown += screen.read() or b""
+        time.sleep(0.05)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="finds other process groups through /proc")
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, "closed terminal"])
 def test_an_interrupt_leaves_nothing_behind(repository, tmp_path, stop):
@@ -190,12 +201,15 @@ def test_an_interrupt_leaves_nothing_behind(repository, tmp_path, stop):
         preexec_fn=as_from_a_shell,
     )
     os.close(terminal)
-    with open(master, "rb") as screen:  # noqa: PTH123
-        wait_for(started, process)
+    os.set_blocking(master, False)
+    with open(master, "rb", buffering=0) as screen:  # noqa: PTH123
+        read_until(screen, started.exists)
         if stop == "closed terminal":
             screen.close()
-            stop = signal.SIGHUP
-        process.send_signal(stop)
+            process.send_signal(stop := signal.SIGHUP)
+        else:
+            process.send_signal(stop)
+            read_until(screen, lambda: process.poll() is not None)
         assert process.wait(30) == 128 + stop
     assert not list(filter(is_running, started.read_text().split()))
     assert not list(scratch.iterdir())
