@@ -41,7 +41,7 @@ def made_profile(label, times, *, kernels=KERNELS, family="per_issue_active", ro
     first, last = starts[:, 0], starts[:, -1] + durations[:, -1]
     calls = pd.DataFrame({"range": "event", "gpu_start_ns": first, "gpu_end_ns": last})
     calls = calls.assign(host_start_ns=first - 4000, host_end_ns=last + 900)
-    waiting = times[0] - 50_000
+    waiting = max(times[0] - 50_000, 0)
     file = "/home/alice/project/link.cu"
     code = list(enumerate(CODE.splitlines(), 1))
     hot = {2: waiting / 10, 5: 5000}
