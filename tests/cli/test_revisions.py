@@ -168,10 +168,10 @@ def wait_for(path, process):
         time.sleep(0.05)
 
 
-def read_until(screen, done, limit_s=30):
+def read_until_it_ends(screen, process):
     """Reads as a terminal does. One that is not read fills up, and then blocks the program."""
-    shown, deadline = b"", time.monotonic() + limit_s
-    while not done():
+    shown, deadline = b"", time.monotonic() + 30
+    while process.poll() is None:
         assert time.monotonic() < deadline, shown[-500:]
         with suppress(OSError):  # the program has closed its end
             shown += screen.read() or b""
@@ -203,13 +203,13 @@ def test_an_interrupt_leaves_nothing_behind(repository, tmp_path, stop):
     os.close(terminal)
     os.set_blocking(master, False)
     with open(master, "rb", buffering=0) as screen:  # noqa: PTH123
-        read_until(screen, started.exists)
+        wait_for(started, process)
         if stop == "closed terminal":
             screen.close()
             process.send_signal(stop := signal.SIGHUP)
         else:
             process.send_signal(stop)
-            read_until(screen, lambda: process.poll() is not None)
+            read_until_it_ends(screen, process)
         assert process.wait(30) == 128 + stop
     assert not list(filter(is_running, started.read_text().split()))
     assert not list(scratch.iterdir())
